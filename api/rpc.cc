@@ -1,10 +1,8 @@
 #include "api/rpc.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
-#include <sys/un.h>
 
 #include "api/limits.h"
 
@@ -48,28 +46,16 @@ Status FromItemError(const v1::ItemError& error) {
   return WithReason({code, error.message()}, error.reason());
 }
 
-StatusOr<std::string> SocketPathOf(std::string_view address) {
-  const std::string_view scheme = address.starts_with("unix://") ? "unix://" : "unix:";
-  if (!address.starts_with(scheme) || address == scheme) {
-    return Error(Code::kInvalidArgument, "the address {} is not of the form unix:PATH",
-                 Quoted(address));
-  }
-  std::string path(address.substr(scheme.size()));
-  constexpr size_t kLongestPath = sizeof(sockaddr_un::sun_path) - 1;
-  if (path.size() > kLongestPath) {
-    return Error(Code::kInvalidArgument, "the socket path {} is over the limit of {} bytes",
-                 Quoted(path), kLongestPath);
-  }
-  return path;
-}
-
-std::string GrpcAddressOf(std::string_view socket_path) {
-  std::string address = "unix:";
-  for (const char c : socket_path) {
-    address += absl::ascii_isalnum(c) ? std::string(1, c)
-                                      : fmt::format("%{:02X}", static_cast<uint8_t>(c));
-  }
-  return address;
+grpc::ChannelArguments OwnChannelArguments() {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingMilliseconds);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingMilliseconds);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  return arguments;
 }
 
 void SilenceRpcLibraries() {

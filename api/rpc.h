@@ -1,8 +1,9 @@
-// What the two ends of a call agree on beyond the .proto files: errors and addresses.
+// What the two ends of a call agree on beyond the .proto files: errors.
 #pragma once
 
 #include <grpcpp/client_context.h>
 #include <grpcpp/server_context.h>
+#include <grpcpp/support/channel_arguments.h>
 
 #include "common/status.h"
 #include "leafsign/v1/signer_service.pb.h"
@@ -16,10 +17,9 @@ Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context);
 v1::ItemError ToItemError(const Status& status);
 Status FromItemError(const v1::ItemError& error);
 
-// The path in unix:PATH or unix://PATH.
-StatusOr<std::string> SocketPathOf(std::string_view address);
-// The form in which gRPC takes that path, whatever characters it has.
-std::string GrpcAddressOf(std::string_view socket_path);
+// For a channel that reconnects soon, notices a silent peer, and leaves retrying to its user.
+grpc::ChannelArguments OwnChannelArguments();
+constexpr int kPingMilliseconds = 10'000;  // The pause between pings, and the wait for an answer.
 
 // Keeps gRPC's and protobuf's own messages off standard error, unless GRPC_VERBOSITY is set.
 void SilenceRpcLibraries();

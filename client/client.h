@@ -12,14 +12,24 @@
 
 namespace leafsign {
 
+class Connection;
+
 struct ClientOptions {
+  // unix:PATH, or HOST:PORT for TLS. Replicas or standbys may follow, after commas.
   std::string server = DefaultAddress();
+  // PEM files, which may be renewed while in use. Without `server_ca`, the system's are trusted.
+  std::string server_ca = {};
+  std::string client_cert = {};
+  std::string client_key = {};
+  // A file with a bearer token, in place of a certificate.
+  std::string token_file = {};
   // For one attempt at a call. Generating a key, and calls that stream, have a day.
   absl::Duration timeout = absl::Minutes(5);
-  // For how long calls that are safe to repeat are tried again while the daemon is unavailable.
+  // For how long calls that are safe to repeat are tried again while the daemon is unavailable
+  // or its queue is full.
   absl::Duration retry_for = absl::Seconds(5);
   // Where receipts() are saved. If empty, they last as long as the client.
-  std::string receipt_directory;
+  std::string receipt_directory = {};
 };
 
 // Gives a whole message to the sink, piece by piece. It is called again for a retry.
@@ -66,11 +76,10 @@ class Client {
   Receipts& receipts() { return receipts_; }
 
  private:
-  struct Stubs;
-  Client(const ClientOptions& options, std::unique_ptr<Stubs> stubs);
+  Client(const ClientOptions& options, std::unique_ptr<Connection> connection);
   void Complete(v1::SignRequest& request);
 
-  std::unique_ptr<Stubs> stubs_;
+  std::unique_ptr<Connection> connection_;
   Receipts receipts_;
 };
 

@@ -1,38 +1,40 @@
-// A channel to the daemon, and the shapes of call that go over it, with deadlines and retries.
+// Channels to the daemons, and the shapes of call that go over them, with deadlines and retries.
 #pragma once
 
 #include <grpcpp/grpcpp.h>
 
-#include "api/rpc.h"
+#include <deque>
+
 #include "client/client.h"
+#include "leafsign/v1/key_service.grpc.pb.h"
+#include "leafsign/v1/signer_service.grpc.pb.h"
+#include "leafsign/v1/store_service.grpc.pb.h"
 
 namespace leafsign {
 
-struct Manner {
-  bool repeatable;
-  bool lengthy;
+// What may be done with a call; these combine.
+enum Manner : unsigned {
+  kOnce = 0,
+  kRepeatable = 1,
+  kLengthy = 2,
+  kAnywhere = 4,  // Any of the servers will do. Otherwise it goes to the first.
 };
-constexpr Manner kRepeatable = {true, false};
-constexpr Manner kOnce = {false, false};
-constexpr Manner kLengthyRepeatable = {true, true};
-constexpr Manner kLengthyOnce = {false, true};
 
 class Connection {
  public:
-  static StatusOr<Connection> Open(const ClientOptions& options);
+  static StatusOr<std::unique_ptr<Connection>> Open(const ClientOptions& options);
 
-  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
-
-  Status Call(Manner manner, const std::function<Status(grpc::ClientContext&)>& attempt) const;
+  // Whether another attempt, perhaps at another server, might not end like this.
+  bool MayPass(const Status& failure) const;
 
   template <class Stub, class Request, class Response>
-  StatusOr<Response> Unary(Manner manner, Stub& stub,
+  StatusOr<Response> Unary(unsigned manner,
                            grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                         Response*),
-                           const Request& request) const {
+                           const Request& request) {
     Response response;
-    RETURN_IF_ERROR(Call(manner, [&](grpc::ClientContext& context) {
-      return Explain((stub.*method)(&context, request, &response), context);
+    RETURN_IF_ERROR(Call(manner, [&](Stubs& stubs, grpc::ClientContext& context) {
+      return (std::get<Stub>(stubs).*method)(&context, request, &response);
     }));
     return response;
   }
@@ -40,22 +42,21 @@ class Connection {
   // Sends `first`, then each of the source's pieces as a `chunk`, then `last`.
   template <class Stub, class Piece, class Response>
   StatusOr<Response> Upload(
-      Stub& stub,
+      unsigned manner,
       std::unique_ptr<grpc::ClientWriter<Piece>> (Stub::*method)(grpc::ClientContext*, Response*),
-      const Piece& first, const ChunkSource& source, const Piece& last) const {
+      const Piece& first, const ChunkSource& source, const Piece& last) {
     Response response;
     Status read;
-    const Status status = Call(kLengthyRepeatable, [&](grpc::ClientContext& context) {
-      const auto writer = (stub.*method)(&context, &response);
+    const Status status = Call(manner | kLengthy, [&](Stubs& stubs, grpc::ClientContext& context) {
+      const auto writer = (std::get<Stub>(stubs).*method)(&context, &response);
       bool open = writer->Write(first);
-      read = source([&](std::string_view bytes) {
-        for (size_t offset = 0; open && offset < bytes.size(); offset += kChunkSize) {
-          Piece piece;
-          piece.set_chunk(std::string(bytes.substr(offset, kChunkSize)));
-          open = writer->Write(piece);
-        }
+      const auto send = [&](std::string_view chunk) {
+        Piece piece;
+        piece.set_chunk(std::string(chunk));
+        open = open && writer->Write(piece);
         return open ? absl::OkStatus() : absl::CancelledError();
-      });
+      };
+      read = source([&](std::string_view bytes) { return SendInChunks(bytes, send); });
       if (!open) {
         read = absl::OkStatus();  // The daemon has ended the call, and Finish says why.
       } else if (read.ok()) {
@@ -63,7 +64,7 @@ class Connection {
       } else {
         context.TryCancel();
       }
-      return Explain(writer->Finish(), context);
+      return writer->Finish();
     });
     RETURN_IF_ERROR(read);
     RETURN_IF_ERROR(status);
@@ -72,33 +73,42 @@ class Connection {
 
   // Gives the `chunk` of each response to the sink.
   template <class Stub, class Request, class Piece>
-  Status Download(Stub& stub,
-                  std::unique_ptr<grpc::ClientReader<Piece>> (Stub::*method)(grpc::ClientContext*,
+  Status Download(std::unique_ptr<grpc::ClientReader<Piece>> (Stub::*method)(grpc::ClientContext*,
                                                                              const Request&),
-                  const Request& request, const ChunkSink& sink) const {
-    return Call(kLengthyOnce, [&](grpc::ClientContext& context) {
-      const auto reader = (stub.*method)(&context, request);
-      Status status;
-      for (Piece piece; status.ok() && reader->Read(&piece);) {
-        status = sink(piece.chunk());
+                  const Request& request, const ChunkSink& sink) {
+    Status written;
+    const Status status = Call(kLengthy, [&](Stubs& stubs, grpc::ClientContext& context) {
+      const auto reader = (std::get<Stub>(stubs).*method)(&context, request);
+      for (Piece piece; written.ok() && reader->Read(&piece);) {
+        written = sink(piece.chunk());
       }
-      if (!status.ok()) {
+      if (!written.ok()) {
         context.TryCancel();
       }
-      status.Update(Explain(reader->Finish(), context));
-      return status;
+      return reader->Finish();
     });
+    return written.ok() ? status : written;
   }
 
  private:
-  static constexpr size_t kChunkSize = size_t{1} << 20;
+  using Stubs = std::tuple<v1::SignerService::Stub, v1::KeyService::Stub, v1::StoreService::Stub>;
+  using Attempt = std::function<grpc::Status(Stubs&, grpc::ClientContext&)>;
+  struct Server {
+    std::string address;
+    std::shared_ptr<grpc::Channel> channel;
+    Stubs stubs{channel, channel, channel};
+  };
 
-  Connection(ClientOptions options, std::shared_ptr<grpc::Channel> channel)
-      : options_(std::move(options)), channel_(std::move(channel)) {}
-  Status Explain(const grpc::Status& status, const grpc::ClientContext& context) const;
+  explicit Connection(ClientOptions options) : options_(std::move(options)) {}
+  Status AddServer(std::string_view address);
+  Status AwaitAny();
+  Status Try(Server& server, absl::Duration timeout, const Attempt& attempt) const;
+  Status Call(unsigned manner, const Attempt& attempt);
 
   ClientOptions options_;
-  std::shared_ptr<grpc::Channel> channel_;
+  std::string authorization_;
+  std::deque<Server> servers_;
+  std::atomic<size_t> preferred_ = 0;
 };
 
 }  // namespace leafsign

@@ -50,8 +50,7 @@ Status Receipts::Save() {
     for (const std::string& path : entry.saved ? std::vector<std::string>() : PathsOf(key)) {
       RETURN_IF_ERROR(MakeDirectories(directory_));
       ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path, S_IRUSR | S_IWUSR));
-      RETURN_IF_ERROR(file.file().Write(entry.receipt));
-      RETURN_IF_ERROR(file.Commit());
+      RETURN_IF_ERROR(file.Finish(entry.receipt));
     }
     entry.saved = true;
   }

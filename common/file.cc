@@ -27,6 +27,14 @@ Status SystemError(std::string_view action, std::string_view path) {
                Quoted(path), std::generic_category().message(number));
 }
 
+Status SendInChunks(std::string_view bytes, const ChunkSink& sink) {
+  constexpr size_t kLargestChunk = size_t{1} << 20;
+  for (size_t offset = 0; offset < bytes.size(); offset += kLargestChunk) {
+    RETURN_IF_ERROR(sink(bytes.substr(offset, kLargestChunk)));
+  }
+  return absl::OkStatus();
+}
+
 StatusOr<File> File::Open(const std::string& path, int flags) {
   return OpenAt(AT_FDCWD, path, flags, path);
 }

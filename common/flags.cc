@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <csignal>
@@ -55,13 +56,17 @@ std::vector<std::string> Values(const toml::key& key, const toml::node& node) {
 // A flat table of flags. One file may serve several commands, each of which takes what it knows.
 class TomlFlags final : public CLI::ConfigBase {
  public:
-  explicit TomlFlags(const CLI::App& root) : root_(root) {}
+  TomlFlags(const CLI::App& root, std::span<const std::string_view> tables)
+      : root_(root), tables_(tables) {}
 
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
     std::vector<CLI::ConfigItem> flags;
     const toml::table table = toml::parse(input);
     for (const auto& [key, node] : table) {
       const std::string flag = FlagFor(key.str());
+      if (std::ranges::count(tables_, flag.substr(2)) != 0) {
+        continue;
+      }
       if (!AnyCommandTakes(root_, flag)) {
         throw CLI::ConfigError(fmt::format("config file, line {}: unknown key {}",
                                            key.source().begin.line, Quoted(key.str())));
@@ -82,24 +87,37 @@ class TomlFlags final : public CLI::ConfigBase {
 
  private:
   const CLI::App& root_;
+  std::span<const std::string_view> tables_;
 };
 
 }  // namespace
 
-Program::Program(const std::string& name, const std::string& description)
+Program::Program(const std::string& name, const std::string& description,
+                 std::span<const std::string_view> tables)
     : root_(description, name) {
   root_.set_version_flag("--version", name + " " LEAFSIGN_VERSION);
   root_.set_config("--config", "", "A TOML file whose keys are flags");
-  root_.config_formatter(std::make_shared<TomlFlags>(root_));
+  root_.config_formatter(std::make_shared<TomlFlags>(root_, tables));
   root_.get_formatter()->column_width(34);
   root_.require_subcommand(0, 1)->fallthrough();
+  CLI::App& completion =
+      Add(root_, "completion", "Print a script that makes bash or zsh complete commands", [this] {
+        fmt::print("{}", CompletionScript(root_));
+        return absl::OkStatus();
+      });
+  completion.add_option("SHELL", "bash or zsh; the script is the same")
+      ->check(CLI::IsMember({"bash", "zsh"}));
+  AddExamples(completion, {fmt::format("source <({} completion)", name)});
 }
+
+std::string Program::config_file() const { return root_.get_config_ptr()->as<std::string>(); }
 
 CLI::App& Program::Add(CLI::App& parent, const std::string& name, const std::string& description,
                        Action action) {
   CLI::App& command = *parent.add_subcommand(name, description);
   // Only for the chosen command, or variables would fill in the flags of the others too.
   command.preparse_callback([&command](size_t) { ReadVariables(command); });
+  command.footer("");  // It would inherit its parent's.
   actions_[&command] = std::move(action);
   return command;
 }
@@ -149,6 +167,10 @@ int Program::Run(int argc, char** argv) {
   }
   fmt::print(stderr, "{}: {}\n", root_.get_name(), Printable(MessageOf(status)));
   return ReasonOf(status) == kInvalidSignature ? 1 : 2;
+}
+
+void AddExamples(CLI::App& command, std::initializer_list<std::string_view> lines) {
+  command.footer(fmt::format("Examples:\n  {}", fmt::join(lines, "\n  ")));
 }
 
 CLI::Validator Decimal() {

@@ -6,7 +6,9 @@
 #include <CLI/Formatter.hpp>
 #include <functional>
 #include <map>
+#include <span>
 
+#include "common/completion.h"
 #include "common/status.h"
 
 namespace leafsign {
@@ -15,9 +17,12 @@ class Program {
  public:
   using Action = std::function<Status()>;
 
-  Program(const std::string& name, const std::string& description);
+  // `tables` are the config file's keys that are not flags.
+  Program(const std::string& name, const std::string& description,
+          std::span<const std::string_view> tables = {});
 
   CLI::App& root() { return root_; }
+  std::string config_file() const;  // Empty if there is none.
 
   // Adds a command under `parent`, for the caller to give flags to. One with no action is a group.
   CLI::App& Add(CLI::App& parent, const std::string& name, const std::string& description,
@@ -36,6 +41,9 @@ class Program {
   CLI::App root_;
   std::map<const CLI::App*, Action> actions_;
 };
+
+// Puts commands to try at the end of the command's --help.
+void AddExamples(CLI::App& command, std::initializer_list<std::string_view> lines);
 
 // Admits decimal digits only. Left alone, CLI11 reads 010 as eight.
 CLI::Validator Decimal();

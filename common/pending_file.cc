@@ -76,12 +76,19 @@ StatusOr<PendingFile> PendingFile::Create(const std::string& target, mode_t mode
 }
 
 PendingFile::PendingFile(PendingFile&& other) noexcept
-    : file_(std::move(other.file_)), temporary_path_(std::exchange(other.temporary_path_, {})) {}
+    : file_(std::move(other.file_)),
+      temporary_path_(std::exchange(other.temporary_path_, {})),
+      direct_(other.direct_) {}
 
 PendingFile::~PendingFile() {
   if (!temporary_path_.empty()) {
     RemoveTemporary(temporary_path_);
   }
+}
+
+Status PendingFile::Finish(std::string_view bytes, Existing existing) {
+  RETURN_IF_ERROR(file_.Write(bytes));
+  return Commit(existing);
 }
 
 Status PendingFile::Commit(Existing existing) {

@@ -17,10 +17,12 @@ class PendingFile {
   ~PendingFile();
 
   const File& file() const { return file_; }
-  bool direct() const { return temporary_path_.empty(); }
+  bool direct() const { return direct_; }
 
   enum class Existing : uint8_t { kReplace, kRefuse };
   Status Commit(Existing existing = Existing::kReplace);
+  // Writes the last bytes, and commits.
+  Status Finish(std::string_view bytes, Existing existing = Existing::kReplace);
 
   // For a process that is about to die of a signal. No file is created or committed after this.
   static void AbandonAll();
@@ -31,6 +33,7 @@ class PendingFile {
 
   File file_;  // Its path is the target's.
   std::string temporary_path_;
+  bool direct_ = temporary_path_.empty();
 };
 
 }  // namespace leafsign

@@ -14,6 +14,10 @@ constexpr size_t kLongestQuote = 300;
 
 std::string MessageOf(const Status& status) { return std::string(status.message()); }
 
+Status UnlessMissing(const Status& status) {
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
+}
+
 Status WithReason(Status status, std::string_view reason) {
   status.SetPayload(kReasonPayload, absl::Cord(absl::string_view(reason.data(), reason.size())));
   return status;

@@ -45,6 +45,9 @@ Status Error(Code code, fmt::format_string<Args...> format, Args&&... args) {
 
 std::string MessageOf(const Status& status);
 
+// OK in place of kNotFound.
+Status UnlessMissing(const Status& status);
+
 // A reason is a fixed word, such as KEY_EXHAUSTED, that programs can act on.
 Status WithReason(Status status, std::string_view reason);
 std::string ReasonOf(const Status& status);  // Empty if there is none.

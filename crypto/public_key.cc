@@ -11,14 +11,12 @@
 
 #include "crypto/catalogue.h"
 #include "crypto/check.h"
+#include "crypto/owned.h"
 
 namespace leafsign {
 namespace {
 
 constexpr size_t kLargestEncoding = size_t{64} << 10;
-
-template <class T, auto kFree>
-using Owned = std::unique_ptr<T, std::integral_constant<decltype(kFree), kFree>>;
 
 // Copies and frees a buffer that libcrypto allocated.
 Bytes Adopt(uint8_t* data, long size) {
@@ -30,13 +28,10 @@ Bytes Adopt(uint8_t* data, long size) {
 
 std::optional<Bytes> DerInPem(ByteView text) {
   const Owned<BIO, BIO_free> input(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
-  // Without a callback, a header that claims encryption would make libcrypto prompt at the
-  // terminal.
-  const auto no_password = [](char*, int, int, void*) { return -1; };
   uint8_t* der = nullptr;
   long size = 0;
-  if (!input || PEM_bytes_read_bio(&der, &size, nullptr, PEM_STRING_PUBLIC, input.get(),
-                                   no_password, nullptr) != 1) {
+  if (!input || PEM_bytes_read_bio(&der, &size, nullptr, PEM_STRING_PUBLIC, input.get(), NoPassword,
+                                   nullptr) != 1) {
     return std::nullopt;
   }
   return Adopt(der, size);

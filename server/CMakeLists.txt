@@ -1,7 +1,9 @@
 add_subdirectory(state)
 
 add_executable(leafsignd
-  gate.cc key_service.cc main.cc metrics.cc serve.cc signer_service.cc socket_claim.cc spool.cc
-  store_service.cc)
+  access/authenticator.cc access/rules.cc access/rules_file.cc access/rules_parser.cc admission.cc
+  gate.cc key_service.cc listeners.cc logging.cc main.cc metrics.cc serve.cc signer_service.cc
+  socket_claim.cc spool.cc store_service.cc)
 target_link_libraries(leafsignd PRIVATE
-  leafsign_flags leafsign_rpc leafsign_state gRPC::grpc++_reflection prometheus-cpp::pull)
+  leafsign_flags leafsign_rpc leafsign_state gRPC::grpc++_reflection prometheus-cpp::pull
+  tomlplusplus::tomlplusplus)

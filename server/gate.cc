@@ -2,10 +2,20 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "api/limits.h"
 #include "api/reasons.h"
 #include "api/rpc.h"
 
 namespace leafsign {
+namespace {
+
+// A call takes one place, and one more for each MiB that it holds in memory.
+int64_t PlacesFor(const google::protobuf::Message* request) {
+  const size_t size = request != nullptr ? request->ByteSizeLong() : kLargestMessage;
+  return static_cast<int64_t>(1 + (size >> 20));
+}
+
+}  // namespace
 
 Status CheckKnownFields(const google::protobuf::Message& request) {
   const auto& unknown = request.GetReflection()->GetUnknownFields(request);
@@ -17,47 +27,49 @@ Status CheckKnownFields(const google::protobuf::Message& request) {
   return absl::OkStatus();
 }
 
-Status Gate::Enter(grpc::ServerContext& context) {
-  const std::lock_guard lock(mutex_);
-  if (closed_) {
-    return Error(Code::kUnavailable, "leafsignd is stopping");
-  }
-  calls_.insert(&context);
-  return absl::OkStatus();
+bool Visit::AwaitClient(const std::function<bool()>& transfer) const {
+  admission_->SetWaiting(handle_, true);
+  const bool done = transfer();
+  admission_->SetWaiting(handle_, false);
+  return done;
 }
 
-void Gate::Leave(grpc::ServerContext& context) {
-  const std::lock_guard lock(mutex_);
-  calls_.erase(&context);
-  if (calls_.empty()) {
-    emptied_.notify_all();
-  }
+Status Gate::Admit(grpc::ServerContext& context, std::string_view method, const Need& need,
+                   const google::protobuf::Message* request, const Work& work) const {
+  Visit visit;
+  visit.rules_ = rules.rules();
+  ASSIGN_OR_RETURN(visit.names_, authenticator.Identify(context));
+  RETURN_IF_ERROR(visit.Allow(need));
+  RETURN_IF_ERROR(request != nullptr ? CheckKnownFields(*request) : absl::OkStatus());
+
+  visit.caller = visit.names_.front();
+  visit.abandoned = [&] {
+    return context.IsCancelled() || std::chrono::system_clock::now() > context.deadline();
+  };
+  visit.may_see = [&](const std::string& key) {
+    return visit.rules_->Allows(visit.names_, Need::OnKey(AccessRole::kVerify, key));
+  };
+  visit.quotas = [&](const std::string& key) { return visit.rules_->QuotasOf(visit.names_, key); };
+
+  visit.admission_ = &admission;
+  const std::string group =
+      fmt::format("{} {} {}", visit.caller, method, need.key.substr(0, kLongestKeyName));
+  ASSIGN_OR_RETURN(visit.handle_, admission.Enter({&context, group, PlacesFor(request)}));
+  const absl::Cleanup leave = [&] { admission.Leave(visit.handle_); };
+  return work(*keeper.store(), visit);
 }
 
-void Gate::Close(absl::Duration patience) {
-  std::unique_lock lock(mutex_);
-  closed_ = true;
-  emptied_.wait_for(lock, absl::ToChronoMilliseconds(patience), [&] { return calls_.empty(); });
-  for (grpc::ServerContext* context : calls_) {
-    context->TryCancel();
-  }
-  emptied_.wait(lock, [&] { return calls_.empty(); });
-}
-
-grpc::Status Gate::Pass(grpc::ServerContext& context, std::string_view method,
-                        const google::protobuf::Message& request, const Work& work) {
+grpc::Status Gate::Pass(grpc::ServerContext* context, std::string_view method, const Need& need,
+                        const google::protobuf::Message* request, const Work& work) const {
   const absl::Time start = absl::Now();
-  Status status = [&]() -> Status {
-    RETURN_IF_ERROR(CheckKnownFields(request));
-    RETURN_IF_ERROR(Enter(context));
-    const absl::Cleanup leave = [&] { Leave(context); };
-    return work(*keeper_.store(), {"local", [&] { return context.IsCancelled(); }});
-  }();
+  Status status = Admit(*context, method, need, request, work);
   if (absl::IsUnavailable(status)) {
     status = WithReason(status, kStoreUnavailable);  // Unlike gRPC's own, for a lost connection.
+  } else if (absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status)) {
+    LogDenial(method, status);
   }
-  metrics_.ObserveCall(method, status.code(), absl::Now() - start);
-  return ToGrpc(status, context);
+  metrics.ObserveCall(method, status.code(), absl::Now() - start);
+  return ToGrpc(status, *context);
 }
 
 }  // namespace leafsign

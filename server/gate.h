@@ -1,40 +1,72 @@
-// What every call passes through on its way to the store.
+// What every call passes through on its way to the store: who is it, may it, and is there room?
 #pragma once
 
-#include <grpcpp/server_context.h>
+#include <grpcpp/support/sync_stream.h>
 
+#include "server/access/authenticator.h"
+#include "server/admission.h"
 #include "server/metrics.h"
 #include "server/state/keeper.h"
 
 namespace leafsign {
 
-class Gate {
- public:
-  using Work = std::function<Status(Store&, const Call&)>;
-
-  Gate(const Keeper& keeper, Metrics& metrics) : keeper_(keeper), metrics_(metrics) {}
-
-  // `method` must be a constant.
-  grpc::Status Pass(grpc::ServerContext& context, std::string_view method,
-                    const google::protobuf::Message& request, const Work& work);
-
-  // Refuses new calls, cancels those that outlast `patience`, and returns when none is left.
-  void Close(absl::Duration patience);
-
- private:
-  Status Enter(grpc::ServerContext& context);
-  void Leave(grpc::ServerContext& context);
-
-  const Keeper& keeper_;
-  Metrics& metrics_;
-  std::mutex mutex_;
-  std::condition_variable emptied_;
-  std::set<grpc::ServerContext*> calls_;
-  bool closed_ = false;
-};
-
 // A field that this release does not know might change what the caller means to have signed.
 Status CheckKnownFields(const google::protobuf::Message& request);
+
+// A call that has been let in.
+class Visit : public Call {
+ public:
+  // For what a batch's items, or a stream's first message, turn out to need.
+  Status Allow(const Need& need) const { return rules_->Check(names_, need); }
+
+  // Streams go through these two, so that a client that stalls is noticed. False once it has ended.
+  template <class Piece>
+  StatusOr<bool> Read(grpc::ServerReader<Piece>& reader, Piece& piece) const {
+    const bool read = AwaitClient([&] { return reader.Read(&piece); });
+    RETURN_IF_ERROR(CheckKnownFields(piece));
+    return read;
+  }
+
+  // Sends bytes as the `chunk` of one response after another.
+  template <class Response>
+  Status Write(grpc::ServerWriter<Response>& writer, std::string_view bytes) const {
+    return SendInChunks(bytes, [&](std::string_view chunk) {
+      Response response;
+      response.set_chunk(std::string(chunk));
+      return AwaitClient([&] { return writer.Write(response); })
+                 ? absl::OkStatus()
+                 : Error(Code::kCancelled, "the caller has gone");
+    });
+  }
+
+ private:
+  friend class Gate;
+  bool AwaitClient(const std::function<bool()>& transfer) const;
+
+  std::shared_ptr<const Rules> rules_;
+  CallerNames names_;
+  Admission* admission_ = nullptr;
+  Admission::Handle handle_;
+};
+
+class Gate {
+ public:
+  using Work = std::function<Status(Store&, const Visit&)>;
+
+  // `method` must be a constant. `request` is null for a stream of them.
+  grpc::Status Pass(grpc::ServerContext* context, std::string_view method, const Need& need,
+                    const google::protobuf::Message* request, const Work& work) const;
+
+  const RulesFile& rules;
+  Authenticator& authenticator;
+  Admission& admission;
+  const Keeper& keeper;
+  Metrics& metrics;
+
+ private:
+  Status Admit(grpc::ServerContext& context, std::string_view method, const Need& need,
+               const google::protobuf::Message* request, const Work& work) const;
+};
 
 template <class T>
 Status Assign(T* response, StatusOr<T> result) {

@@ -14,11 +14,12 @@ using grpc::ServerContext;
 
 class KeyService final : public v1::KeyService::Service {
  public:
-  explicit KeyService(Gate& gate) : gate_(gate) {}
+  explicit KeyService(const Gate& gate) : gate_(gate) {}
 
   grpc::Status ListAlgorithms(ServerContext* context, const v1::ListAlgorithmsRequest* request,
                               v1::ListAlgorithmsResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store&, const Call&) -> Status {
+    const Need need = Need::OnSomeKey(AccessRole::kVerify);
+    return gate_.Pass(context, __func__, need, request, [&](Store&, const Visit&) -> Status {
       *response = DescribeCatalogue();
       return absl::OkStatus();
     });
@@ -26,101 +27,129 @@ class KeyService final : public v1::KeyService::Service {
 
   grpc::Status CreateKey(ServerContext* context, const v1::CreateKeyRequest* request,
                          v1::CreateKeyResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(leafsign::CreateKey(store, call, *request));
-      return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-    });
+    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(leafsign::CreateKey(store, call, *request));
+                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
+                      });
   }
 
   grpc::Status GetKey(ServerContext* context, const v1::GetKeyRequest* request,
                       v1::GetKeyResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call&) -> Status {
+    const Need need = Need::OnKey(AccessRole::kVerify, request->name());
+    return gate_.Pass(context, __func__, need, request, [&](Store& store, const Visit&) -> Status {
       return Assign(response->mutable_key(), DescribeKey(store, request->name()));
     });
   }
 
   grpc::Status ListKeys(ServerContext* context, const v1::ListKeysRequest* request,
                         v1::ListKeysResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call&) -> Status {
-      return Assign(response, leafsign::ListKeys(store, *request));
-    });
+    const Need need = Need::OnSomeKey(AccessRole::kVerify);
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        return Assign(response, leafsign::ListKeys(store, call, *request));
+                      });
   }
 
   grpc::Status RotateKey(ServerContext* context, const v1::RotateKeyRequest* request,
                          v1::RotateKeyResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(leafsign::RotateKey(store, call, *request));
-      return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-    });
+    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(leafsign::RotateKey(store, call, *request));
+                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
+                      });
   }
 
   grpc::Status DisableKey(ServerContext* context, const v1::DisableKeyRequest* request,
                           v1::DisableKeyResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(SetDisabled(store, call, request->name(), true));
-      return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-    });
+    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(SetDisabled(store, call, request->name(), true));
+                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
+                      });
   }
 
   grpc::Status EnableKey(ServerContext* context, const v1::EnableKeyRequest* request,
                          v1::EnableKeyResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(SetDisabled(store, call, request->name(), false));
-      return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-    });
+    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(SetDisabled(store, call, request->name(), false));
+                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
+                      });
   }
 
   grpc::Status DeleteKey(ServerContext* context, const v1::DeleteKeyRequest* request,
                          v1::DeleteKeyResponse* /*response*/) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      return leafsign::DeleteKey(store, call, request->name());
-    });
+    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        return leafsign::DeleteKey(store, call, request->name());
+                      });
   }
 
   grpc::Status RecoverKey(ServerContext* context, const v1::RecoverKeyRequest* request,
                           v1::RecoverKeyResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(leafsign::RecoverKey(store, call, *request));
-      return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-    });
+    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(leafsign::RecoverKey(store, call, *request));
+                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
+                      });
   }
 
   grpc::Status OpenShare(ServerContext* context, const v1::OpenShareRequest* request,
                          v1::OpenShareResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(leafsign::OpenShare(store, call, *request));
-      return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-    });
+    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(leafsign::OpenShare(store, call, *request));
+                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
+                      });
   }
 
   grpc::Status TransferKeys(ServerContext* context, const v1::TransferKeysRequest* request,
                             grpc::ServerWriter<v1::TransferKeysResponse>* writer) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      ASSIGN_OR_RETURN(const std::string bundle, leafsign::TransferKeys(store, call, *request));
-      return ChunksTo(*writer)(bundle);
-    });
+    // A transfer takes a key beyond the reach of these rules.
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(
+        context, __func__, need, request, [&](Store& store, const Visit& call) -> Status {
+          ASSIGN_OR_RETURN(const std::string bundle, leafsign::TransferKeys(store, call, *request));
+          return call.Write(*writer, bundle);
+        });
   }
 
   grpc::Status ImportKeys(ServerContext* context, grpc::ServerReader<v1::ImportKeysRequest>* reader,
                           v1::ImportKeysResponse* response) override {
-    v1::ImportKeysRequest first;
-    reader->Read(&first);
-    return gate_.Pass(*context, __func__, first, [&](Store& store, const Call& call) -> Status {
-      std::string bundle = first.chunk();
-      for (v1::ImportKeysRequest piece; reader->Read(&piece); bundle += piece.chunk()) {
-        RETURN_IF_ERROR(CheckBundleSize(bundle.size() + piece.chunk().size()));
-      }
-      return Assign(response, leafsign::ImportKeys(store, call, bundle, first.name()));
-    });
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(
+        context, __func__, need, nullptr, [&](Store& store, const Visit& call) -> Status {
+          v1::ImportKeysRequest whole;
+          for (v1::ImportKeysRequest piece;;) {
+            ASSIGN_OR_RETURN(const bool more, call.Read(*reader, piece));
+            if (!more) {
+              return Assign(response,
+                            leafsign::ImportKeys(store, call, whole.chunk(), whole.name()));
+            }
+            RETURN_IF_ERROR(CheckBundleSize(whole.chunk().size() + piece.chunk().size()));
+            *whole.mutable_chunk() += piece.chunk();
+            if (whole.name().empty()) {
+              whole.set_name(piece.name());
+            }
+          }
+        });
   }
 
  private:
-  Gate& gate_;
+  const Gate& gate_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeKeyService(Gate& gate) {
+std::unique_ptr<grpc::Service> MakeKeyService(const Gate& gate) {
   return std::make_unique<KeyService>(gate);
 }
 

@@ -1,11 +1,13 @@
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
-
+#include "api/limits.h"
 #include "api/rpc.h"
 #include "common/flags.h"
 #include "common/paths.h"
+#include "common/pending_file.h"
 #include "crypto/dispatch.h"
+#include "crypto/hasher.h"
 #include "crypto/parallel.h"
+#include "server/access/rules_parser.h"
+#include "server/logging.h"
 #include "server/serve.h"
 #include "server/state/maintenance.h"
 
@@ -38,24 +40,62 @@ class Daemon {
     store_.witness_directory = DefaultWitnessDirectory();
     store_.threads = AvailableCores();
     master_.key_file = DefaultMasterKeyFile();
-    serve_.listen = DefaultAddress();
+    serve_.listen = {DefaultAddress()};
 
-    Add("init", "Make a store, and a master key if there is none", [&] { return Init(); });
-    AddServeFlags(Add("serve", "Sign and verify until SIGTERM", [&] { return RunServer(); }));
-    Add("restore", "Make a backup the journal of a stopped store", [&] { return Restore(); })
-        .add_option("BACKUP", backup_, "From `leafsign backup`")
-        ->required();
-    AddMasterKeyFlags(Add("change-master-key",
-                          "Put a stopped store under the master key that the --new-* flags name",
-                          [&] { return ChangeKey(); }),
-                      "new-", new_master_);
+    AddCommands();
   }
 
   int Run(int argc, char** argv) { return program_.Run(argc, argv); }
 
  private:
+  void AddCommands() {
+    AddExamples(program_.root(), {"leafsignd init && leafsignd serve",
+                                  "leafsignd serve --config /etc/leafsign/leafsignd.toml"});
+    AddExamples(
+        Add("init", "Make a store, and a master key if there is none", [&] { return Init(); }),
+        {"leafsignd init --data-dir data --witness-dir /mnt/other/witness"});
+
+    CLI::App& serve = Add("serve", "Sign and verify until SIGTERM", [&] { return RunServer(); });
+    AddServeFlags(serve);
+    AddExamples(serve, {"leafsignd serve",
+                        "leafsignd serve --config rules.toml --listen 0.0.0.0:7443 --tls-cert "
+                        "tls.crt --tls-key tls.key"});
+
+    CLI::App& check =
+        Add("check", "Find faults in the flags, access rules and TLS files of `serve`",
+            [&] { return Check(); });
+    AddServeFlags(check);
+    AddExamples(check, {"leafsignd check --config leafsignd.toml"});
+
+    CLI::App& token = program_.Add(program_.root(), "new-token",
+                                   "Make a bearer token, and print its table for the config file",
+                                   [&] { return NewToken(); });
+    token.add_option("NAME", token_name_, "Rules will call its bearer token:NAME")->required();
+    token.add_option("-o,--output", token_file_, "A new file for the token itself")->required();
+    AddExamples(token, {"leafsignd new-token ci -o ci.token >>leafsignd.toml"});
+
+    CLI::App& restore =
+        Add("restore", "Make a backup the journal of a stopped store", [&] { return Restore(); });
+    restore.add_option("BACKUP", backup_, "From `leafsign backup`")->required();
+    AddExamples(restore, {"leafsignd restore leafsign.backup"});
+
+    CLI::App& change = Add("change-master-key",
+                           "Put a stopped store under the master key that the --new-* flags name",
+                           [&] { return ChangeKey(); });
+    AddMasterKeyFlags(change, "new-", new_master_);
+    AddExamples(change, {"leafsignd change-master-key --new-master-key-file new.key"});
+  }
+
   CLI::App& Add(const std::string& name, const std::string& description, Program::Action action) {
-    CLI::App& command = program_.Add(program_.root(), name, description, std::move(action));
+    CLI::App& command =
+        program_.Add(program_.root(), name, description, [this, act = std::move(action)] {
+          StartLogging(log_format_ == "json");
+          serve_.config_file = program_.config_file();
+          return act();
+        });
+    command.add_option("--log-format", log_format_, "For standard error")
+        ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case))
+        ->capture_default_str();
     command.add_option("--data-dir", store_.data_directory, "Holds the journal")
         ->capture_default_str();
     command
@@ -70,11 +110,28 @@ class Daemon {
 
   void AddServeFlags(CLI::App& serve) {
     constexpr unsigned kMostThreads = 1024;
+    constexpr int kMostCalls = 16384;
     serve.option_defaults()->always_capture_default();
-    serve.add_option("--listen", serve_.listen, "unix:PATH");
-    serve.add_option("--metrics-listen", serve_.metrics_listen, "HOST:PORT for /metrics, or off");
     serve
-        .add_option("--threads", store_.threads, "Threads for one tree or one stateless signature")
+        .add_option("--listen", serve_.listen, "unix:PATH, or HOST:PORT with TLS; may be repeated")
+        ->delimiter(',');
+    serve.add_option("--tls-cert", serve_.tls.certificate,
+                     "The daemon's certificate chain, in PEM");
+    serve.add_option("--tls-key", serve_.tls.private_key, "That certificate's key, in PEM");
+    serve.add_option("--client-ca", serve_.tls.authorities,
+                     "Who may issue callers' certificates, in PEM");
+    serve
+        .add_option("--max-calls", serve_.max_calls,
+                    "Calls under way; one caller gets half for one key")
+        ->transform(Decimal())
+        ->check(CLI::Range(2, kMostCalls));
+    serve
+        .add_option("--stall-seconds", serve_.stall_seconds,
+                    "Ends a stream whose client is silent for this long")
+        ->transform(Decimal())
+        ->check(CLI::Range(1, INT32_MAX));
+    serve.add_option("--metrics-listen", serve_.metrics_listen, "HOST:PORT for /metrics, or off");
+    serve.add_option("--threads", store_.threads, "The most cores that one key may use")
         ->transform(Decimal())
         ->check(CLI::Range(1U, kMostThreads));
     serve.add_option("--spool-dir", serve_.spool.directory, "Where streamed messages wait");
@@ -104,6 +161,25 @@ class Daemon {
     return Serve(serve_, store_, master_);
   }
 
+  Status Check() const {
+    ASSIGN_OR_RETURN(const std::string summary, CheckOptions(serve_));
+    fmt::print("The config is sound. It serves on {}.\n", summary);
+    return absl::OkStatus();
+  }
+
+  Status NewToken() const {
+    if (!CheckKeyName(token_name_).ok() || token_file_ == "-") {
+      return Error(Code::kInvalidArgument,
+                   "a token needs a file, and a name of 1 to 128 characters of A-Za-z0-9._-");
+    }
+    const std::string token = "leafsign_" + Hex(RandomString(32));
+    ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(token_file_, S_IRUSR | S_IWUSR));
+    RETURN_IF_ERROR(file.Finish(token + "\n", PendingFile::Existing::kRefuse));
+    fmt::print("\n[[token]]\nname = \"{}\"\nsha256 = \"{}\"\n", token_name_,
+               Hex(AsString(Sha256Of({AsBytes(token)}))));
+    return absl::OkStatus();
+  }
+
   Status Restore() {
     ASSIGN_OR_RETURN(const std::string former, RestoreJournal(store_, master_, backup_));
     fmt::print("Restored {}.\n", Quoted(backup_));
@@ -126,12 +202,16 @@ class Daemon {
     return absl::OkStatus();
   }
 
-  Program program_{"leafsignd", "Holds hash-based signing keys, and signs and verifies over gRPC."};
+  Program program_{"leafsignd", "Holds hash-based signing keys, and signs and verifies over gRPC.",
+                   kRuleTables};
   StoreOptions store_;
   MasterKey master_;
   MasterKey new_master_;
   ServeOptions serve_;
+  std::string log_format_ = "text";
   std::string backup_;
+  std::string token_name_;
+  std::string token_file_;
 };
 
 }  // namespace
@@ -141,7 +221,5 @@ int main(int argc, char** argv) {
   leafsign::HideProcessMemory();
   umask(S_IRWXG | S_IRWXO);
   leafsign::SilenceRpcLibraries();
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("leafsignd"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
   return leafsign::Daemon().Run(argc, argv);
 }

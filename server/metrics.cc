@@ -1,6 +1,7 @@
 #include "server/metrics.h"
 
 #include <prometheus/exposer.h>
+#include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
@@ -100,6 +101,12 @@ struct Metrics::Parts {
                                             .Help("Time to make a batch of leaves durable.")
                                             .Register(*registry)
                                             .Add({}, Buckets());
+  prometheus::Gauge& rules_sound =
+      prometheus::BuildGauge()
+          .Name("leafsign_config_valid")
+          .Help("0 while the config file's access rules cannot be loaded.")
+          .Register(*registry)
+          .Add({}, 1);
   std::mutex mutex;
   std::map<std::pair<std::string_view, Code>, prometheus::Histogram*> call_series;
   std::shared_ptr<prometheus::Collectable> collector;
@@ -110,18 +117,12 @@ Metrics::Metrics() : parts_(std::make_unique<Parts>()) {}
 Metrics::~Metrics() = default;
 
 StatusOr<int> Metrics::Expose(const std::string& address, const Keeper& keeper) {
-  Status failure =
-      Error(Code::kUnavailable,
-            "cannot serve metrics on {}; give --metrics-listen a free HOST:PORT, or \"off\"",
-            Quoted(address));
-  // A bare port would mean every interface.
-  if (address.find(':') == std::string::npos || address.starts_with(':')) {
-    return failure;
-  }
   try {
     parts_->exposer = std::make_unique<prometheus::Exposer>(address);
   } catch (const std::exception&) {
-    return failure;
+    return Error(Code::kUnavailable,
+                 "cannot serve metrics on {}; give --metrics-listen a free HOST:PORT, or \"off\"",
+                 address);
   }
   parts_->collector = std::make_shared<StoreCollector>(keeper);
   parts_->exposer->RegisterCollectable(parts_->collector);
@@ -140,6 +141,8 @@ void Metrics::ObserveCall(std::string_view method, Code code, absl::Duration dur
   }
   series->Observe(absl::ToDoubleSeconds(duration));
 }
+
+void Metrics::ObserveRules(bool sound) { parts_->rules_sound.Set(sound ? 1 : 0); }
 
 void Metrics::ObserveReservation(absl::Duration duration) {
   parts_->reservations.Observe(absl::ToDoubleSeconds(duration));

@@ -11,8 +11,18 @@ namespace {
 
 using grpc::ServerContext;
 
+Need NeedOf(const v1::SignRequest& request) {
+  return Need::OnKey(AccessRole::kSign, request.key());
+}
+
+Need NeedOf(const v1::VerifyRequest& request) {
+  return request.has_key() ? Need::OnKey(AccessRole::kVerify, request.key())
+                           : Need::OnSomeKey(AccessRole::kVerify);
+}
+
 template <class Request>
-Status CheckItem(const Request& request) {
+Status CheckItem(const Visit& call, const Request& request) {
+  RETURN_IF_ERROR(call.Allow(NeedOf(request)));
   RETURN_IF_ERROR(CheckKnownFields(request));
   return CheckMessage(request.has_message(), request.message());
 }
@@ -26,11 +36,12 @@ void Fill(Result& result, StatusOr<Response> outcome) {
   }
 }
 
-Status CheckResponseSize(Store& store, const v1::SignBatchRequest& batch) {
+Status CheckResponseSize(Store& store, const Visit& call, const v1::SignBatchRequest& batch) {
   size_t size = 0;
   for (const v1::SignRequest& item : batch.items()) {
     const StatusOr<HeldKey*> key = store.keys().Find(item.key(), 0);
-    size += kResultOverhead + (key.ok() ? (*key)->algorithm().signature_size() : 0);
+    size += kResultOverhead +
+            (key.ok() && call.may_see(item.key()) ? (*key)->algorithm().signature_size() : 0);
   }
   if (size > kLargestResponse) {
     return Error(Code::kInvalidArgument,
@@ -40,15 +51,15 @@ Status CheckResponseSize(Store& store, const v1::SignBatchRequest& batch) {
   return absl::OkStatus();
 }
 
-Status SignAll(Store& store, const Call& call, const v1::SignBatchRequest& batch,
+Status SignAll(Store& store, const Visit& call, const v1::SignBatchRequest& batch,
                v1::SignBatchResponse& response) {
   RETURN_IF_ERROR(CheckBatchSize(batch.items_size()));
-  RETURN_IF_ERROR(CheckResponseSize(store, batch));
+  RETURN_IF_ERROR(CheckResponseSize(store, call, batch));
   std::vector<SignOrder> orders;
   std::vector<v1::SignBatchResponse::Result*> awaited;
   for (const v1::SignRequest& item : batch.items()) {
     v1::SignBatchResponse::Result* result = response.add_results();
-    if (const Status sound = CheckItem(item); sound.ok()) {
+    if (const Status sound = CheckItem(call, item); sound.ok()) {
       orders.push_back({&item, MessageFrom(AsBytes(item.message()))});
       awaited.push_back(result);
     } else {
@@ -62,29 +73,39 @@ Status SignAll(Store& store, const Call& call, const v1::SignBatchRequest& batch
   return absl::OkStatus();
 }
 
-StatusOr<v1::VerifyResponse> VerifyOne(Store& store, const v1::VerifyRequest& request) {
-  RETURN_IF_ERROR(CheckItem(request));
-  return Verify(store, request, MessageFrom(AsBytes(request.message())));
+StatusOr<v1::VerifyResponse> VerifyOne(Store& store, const Visit& call,
+                                       const v1::VerifyRequest& request) {
+  RETURN_IF_ERROR(CheckItem(call, request));
+  return Verify(store, call, request, MessageFrom(AsBytes(request.message())));
 }
 
-// gRPC ends a stream alike for a client that has finished and one that has died. Hence `last`.
 template <class Piece>
-Status Receive(grpc::ServerReader<Piece>& reader, const Piece& first, Spool& spool) {
+StatusOr<Piece> ReceiveFirst(const Visit& call, grpc::ServerReader<Piece>& reader) {
+  Piece first;
+  RETURN_IF_ERROR(call.Read(reader, first).status());
+  RETURN_IF_ERROR(call.Allow(NeedOf(first.request())));
   RETURN_IF_ERROR(CheckKnownFields(first.request()));
   if (first.request().has_message()) {
     return Error(Code::kInvalidArgument,
                  "a stream's message goes in `chunk`, not in `request.message`");
   }
+  return first;
+}
+
+// gRPC ends a stream alike for a client that has finished and one that has died. Hence `last`.
+template <class Piece>
+Status ReceiveRest(const Visit& call, grpc::ServerReader<Piece>& reader, const Piece& first,
+                   Spool& spool) {
   RETURN_IF_ERROR(spool.Append(first.chunk()));
   Piece piece;
   for (bool last = first.last(); !last; last = piece.last()) {
-    if (!reader.Read(&piece)) {
+    ASSIGN_OR_RETURN(const bool more, call.Read(reader, piece));
+    if (!more) {
       return Error(Code::kInvalidArgument, "the stream ended before a message with `last` set");
     }
     if (piece.has_request()) {
       return Error(Code::kInvalidArgument, "only a stream's first message has a `request`");
     }
-    RETURN_IF_ERROR(CheckKnownFields(piece));
     RETURN_IF_ERROR(spool.Append(piece.chunk()));
   }
   return absl::OkStatus();
@@ -92,83 +113,91 @@ Status Receive(grpc::ServerReader<Piece>& reader, const Piece& first, Spool& spo
 
 class SignerService final : public v1::SignerService::Service {
  public:
-  SignerService(Gate& gate, SpoolSpace& spool_space) : gate_(gate), spool_space_(spool_space) {}
+  SignerService(const Gate& gate, SpoolSpace& spool_space)
+      : gate_(gate), spool_space_(spool_space) {}
 
   grpc::Status Sign(ServerContext* context, const v1::SignRequest* request,
                     v1::SignResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) {
+    const Need need = NeedOf(*request);
+    return gate_.Pass(context, __func__, need, request, [&](Store& store, const Visit& call) {
       return Assign(response, leafsign::Sign(store, call, *request));
     });
   }
 
   grpc::Status Verify(ServerContext* context, const v1::VerifyRequest* request,
                       v1::VerifyResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call&) {
-      return Assign(response, VerifyOne(store, *request));
+    const Need need = NeedOf(*request);
+    return gate_.Pass(context, __func__, need, request, [&](Store& store, const Visit& call) {
+      return Assign(response, VerifyOne(store, call, *request));
     });
   }
 
   grpc::Status SignBatch(ServerContext* context, const v1::SignBatchRequest* request,
                          v1::SignBatchResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) {
+    const Need need = Need::OnSomeKey(AccessRole::kSign);
+    return gate_.Pass(context, __func__, need, request, [&](Store& store, const Visit& call) {
       return SignAll(store, call, *request, *response);
     });
   }
 
   grpc::Status VerifyBatch(ServerContext* context, const v1::VerifyBatchRequest* request,
                            v1::VerifyBatchResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(CheckBatchSize(request->items_size()));
-      for (const v1::VerifyRequest& item : request->items()) {
-        RETURN_IF_ERROR(call.abandoned() ? absl::CancelledError() : absl::OkStatus());
-        Fill(*response->add_results(), VerifyOne(store, item));
-      }
-      return absl::OkStatus();
-    });
+    const Need need = Need::OnSomeKey(AccessRole::kVerify);
+    return gate_.Pass(
+        context, __func__, need, request, [&](Store& store, const Visit& call) -> Status {
+          RETURN_IF_ERROR(CheckBatchSize(request->items_size()));
+          for (const v1::VerifyRequest& item : request->items()) {
+            RETURN_IF_ERROR(call.abandoned() ? absl::CancelledError() : absl::OkStatus());
+            Fill(*response->add_results(), VerifyOne(store, call, item));
+          }
+          return absl::OkStatus();
+        });
   }
 
   grpc::Status SignStream(ServerContext* context, grpc::ServerReader<v1::SignStreamRequest>* reader,
                           v1::SignResponse* response) override {
-    v1::SignStreamRequest first;
-    reader->Read(&first);
-    return gate_.Pass(*context, __func__, first, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(
-          CheckSignRequest(store, first.request()).status());  // Before the long upload.
-      Spool spool(spool_space_);
-      RETURN_IF_ERROR(Receive(*reader, first, spool));
-      Call watchful = call;
-      watchful.abandoned = [&] { return call.abandoned() || !spool.status().ok(); };
-      const SignOrder order = {&first.request(), spool.message()};
-      auto outcomes = leafsign::Sign(store, watchful, {&order, 1});
-      RETURN_IF_ERROR(spool.status());
-      return Assign(response, std::move(outcomes.front()));
-    });
+    const Need need = Need::OnSomeKey(AccessRole::kSign);
+    return gate_.Pass(
+        context, __func__, need, nullptr, [&](Store& store, const Visit& call) -> Status {
+          ASSIGN_OR_RETURN(const auto first, ReceiveFirst(call, *reader));
+          RETURN_IF_ERROR(
+              CheckSignRequest(store, call, first.request()));  // Before the long upload.
+          Spool spool(spool_space_);
+          RETURN_IF_ERROR(ReceiveRest(call, *reader, first, spool));
+          Call watchful = call;
+          watchful.abandoned = [&] { return call.abandoned() || !spool.status().ok(); };
+          const SignOrder order = {&first.request(), spool.message(call.abandoned)};
+          auto outcomes = leafsign::Sign(store, watchful, {&order, 1});
+          RETURN_IF_ERROR(spool.status());
+          return Assign(response, std::move(outcomes.front()));
+        });
   }
 
   grpc::Status VerifyStream(ServerContext* context,
                             grpc::ServerReader<v1::VerifyStreamRequest>* reader,
                             v1::VerifyResponse* response) override {
-    v1::VerifyStreamRequest first;
-    reader->Read(&first);
-    return gate_.Pass(*context, __func__, first, [&](Store& store, const Call&) -> Status {
-      // Whatever is wrong with the request shows with any message, so before the long upload.
-      RETURN_IF_ERROR(leafsign::Verify(store, first.request(), MessageFrom({})).status());
-      Spool spool(spool_space_);
-      RETURN_IF_ERROR(Receive(*reader, first, spool));
-      auto outcome = leafsign::Verify(store, first.request(), spool.message());
-      RETURN_IF_ERROR(spool.status());
-      return Assign(response, std::move(outcome));
-    });
+    const Need need = Need::OnSomeKey(AccessRole::kVerify);
+    return gate_.Pass(
+        context, __func__, need, nullptr, [&](Store& store, const Visit& call) -> Status {
+          ASSIGN_OR_RETURN(const auto first, ReceiveFirst(call, *reader));
+          RETURN_IF_ERROR(CheckVerifyRequest(store, first.request()));
+          Spool spool(spool_space_);
+          RETURN_IF_ERROR(ReceiveRest(call, *reader, first, spool));
+          auto outcome =
+              leafsign::Verify(store, call, first.request(), spool.message(call.abandoned));
+          RETURN_IF_ERROR(spool.status());
+          return Assign(response, std::move(outcome));
+        });
   }
 
  private:
-  Gate& gate_;
+  const Gate& gate_;
   SpoolSpace& spool_space_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeSignerService(Gate& gate, SpoolSpace& spool_space) {
+std::unique_ptr<grpc::Service> MakeSignerService(const Gate& gate, SpoolSpace& spool_space) {
   return std::make_unique<SignerService>(gate, spool_space);
 }
 

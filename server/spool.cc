@@ -47,17 +47,19 @@ Status Spool::Store(std::string_view chunk) {
   return file_.Write(chunk);
 }
 
-Status Spool::Replay(const ByteSink& sink) const {
+Status Spool::Replay(const ByteSink& sink) {
+  const std::function<bool()> abandoned = std::exchange(abandoned_, [] { return false; });
   if (lseek(file_.descriptor(), 0, SEEK_SET) != 0) {
     return SystemError("rewind a file in", file_.path());
   }
   return file_.ReadChunks([&](std::string_view chunk) {
     sink(AsBytes(chunk));
-    return absl::OkStatus();
+    return abandoned() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
   });
 }
 
-Message Spool::message() {
+Message Spool::message(std::function<bool()> abandoned) {
+  abandoned_ = std::move(abandoned);
   return [this](const ByteSink& sink) { status_.Update(Replay(sink)); };
 }
 

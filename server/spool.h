@@ -31,16 +31,18 @@ class Spool {
   Status Append(std::string_view chunk);
 
   // Whatever is computed from this is void unless `status` is still OK afterwards.
-  Message message();
+  // Only its first reading can be abandoned: by the second, a leaf may have been spent.
+  Message message(std::function<bool()> abandoned);
   const Status& status() const { return status_; }
 
  private:
   Status Store(std::string_view chunk);
-  Status Replay(const ByteSink& sink) const;
+  Status Replay(const ByteSink& sink);
 
   SpoolSpace& space_;
   File file_;
   uint64_t size_ = 0;
+  std::function<bool()> abandoned_;
   Status status_;
 };
 

@@ -10,54 +10,64 @@ using grpc::ServerContext;
 
 class StoreService final : public v1::StoreService::Service {
  public:
-  explicit StoreService(Gate& gate) : gate_(gate) {}
+  explicit StoreService(const Gate& gate) : gate_(gate) {}
 
   grpc::Status GetStatus(ServerContext* context, const v1::GetStatusRequest* request,
                          v1::GetStatusResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call&) -> Status {
-      *response = DescribeStore(store);
-      return absl::OkStatus();
-    });
+    const Need need = Need::OnSomeKey(AccessRole::kVerify);
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        *response = DescribeStore(store, call);
+                        return absl::OkStatus();
+                      });
   }
 
   grpc::Status RenewIdentity(ServerContext* context, const v1::RenewIdentityRequest* request,
                              v1::RenewIdentityResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(leafsign::RenewIdentity(store, call));
-      response->set_identity(DescribeStore(store).identity());
-      return absl::OkStatus();
-    });
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(leafsign::RenewIdentity(store, call));
+                        response->set_identity(DescribeStore(store, call).identity());
+                        return absl::OkStatus();
+                      });
   }
 
   grpc::Status Backup(ServerContext* context, const v1::BackupRequest* request,
                       grpc::ServerWriter<v1::BackupResponse>* writer) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      RETURN_IF_ERROR(store.ledger().Record({Act(call.caller, "backup")}));
-      return store.journal().Backup(ChunksTo(*writer));
-    });
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(store.ledger().Record({Act(call.caller, "backup")}));
+                        return store.journal().Backup(
+                            [&](std::string_view chunk) { return call.Write(*writer, chunk); });
+                      });
   }
 
   grpc::Status ListLedger(ServerContext* context, const v1::ListLedgerRequest* request,
                           v1::ListLedgerResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call&) -> Status {
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(context, __func__, need, request, [&](Store& store, const Visit&) -> Status {
       return Assign(response, store.ledger().List(*request));
     });
   }
 
   grpc::Status PruneLedger(ServerContext* context, const v1::PruneLedgerRequest* request,
                            v1::PruneLedgerResponse* response) override {
-    return gate_.Pass(*context, __func__, *request, [&](Store& store, const Call& call) -> Status {
-      return Assign(response, store.ledger().Prune(call.caller, *request));
-    });
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        return Assign(response, store.ledger().Prune(call.caller, *request));
+                      });
   }
 
  private:
-  Gate& gate_;
+  const Gate& gate_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeStoreService(Gate& gate) {
+std::unique_ptr<grpc::Service> MakeStoreService(const Gate& gate) {
   return std::make_unique<StoreService>(gate);
 }
 

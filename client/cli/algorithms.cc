@@ -49,6 +49,7 @@ void AddAlgorithmCommands(Session& session) {
                                        "List the parameter sets; needs no daemon", ListAlgorithms);
   command.add_option("WORD", filter.words,
                      "Parts of a name or status, \"stateful\" or \"stateless\"; all must match");
+  AddExamples(command, {"leafsign algorithms lsh stateful"});
 }
 
 }  // namespace leafsign

@@ -1,3 +1,4 @@
+#include "client/cli/load.h"
 #include "client/cli/progress.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
@@ -16,6 +17,7 @@ constexpr size_t kMessageSize = 32;
 struct BenchFlags {
   std::string algorithm;
   unsigned threads = 1;
+  LoadFlags load;
 };
 
 struct Times {
@@ -63,6 +65,12 @@ StatusOr<Times> Measure(const Algorithm& algorithm, const CodePath& path, unsign
 }
 
 Status Bench(Session& session, const BenchFlags& flags) {
+  if (flags.algorithm.empty() && flags.load.key.empty()) {
+    return Error(Code::kInvalidArgument, "give either --algorithm or --key");
+  }
+  if (flags.algorithm.empty()) {
+    return LoadDaemon(session, flags.load);
+  }
   ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(flags.algorithm));
   ASSIGN_OR_RETURN(const CodePath path, ChooseCodePath());
   ASSIGN_OR_RETURN(const Times times, Measure(*algorithm, path, flags.threads));
@@ -73,26 +81,34 @@ Status Bench(Session& session, const BenchFlags& flags) {
   result.set_keygen_seconds(absl::ToDoubleSeconds(times.keygen));
   result.set_sign_seconds(absl::ToDoubleSeconds(times.sign));
   result.set_verify_seconds(absl::ToDoubleSeconds(times.verify));
-  const auto milliseconds = [](absl::Duration time) {
-    return fmt::format("{:.3f} ms", absl::ToDoubleMilliseconds(time));
-  };
   return session.Report(result, Table({{"algorithm", algorithm->name},
                                        {"code path", result.isa()},
                                        {"threads", std::to_string(flags.threads)},
-                                       {"generate", milliseconds(times.keygen)},
-                                       {"sign", milliseconds(times.sign)},
-                                       {"verify", milliseconds(times.verify)}}));
+                                       {"generate", MillisecondsText(result.keygen_seconds())},
+                                       {"sign", MillisecondsText(result.sign_seconds())},
+                                       {"verify", MillisecondsText(result.verify_seconds())}}));
 }
 
 }  // namespace
 
 void AddBenchCommand(Session& session) {
-  auto [command, flags] =
-      session.Add(session.root(), "bench", "Time an algorithm on this CPU; needs no daemon", Bench);
-  command.add_option("--algorithm", flags.algorithm, "From `leafsign algorithms`")->required();
-  command.add_option("--threads", flags.threads, "Threads for one operation (1)")
-      ->transform(Decimal())
-      ->check(CLI::Range(1U, 1024U));
+  auto [command, flags] = session.Add(
+      session.root(), "bench", "Time an algorithm on this CPU, or a key in the daemon", Bench);
+  const auto add_number = [&bench = command](const std::string& flag, auto& value, uint64_t most,
+                                             const std::string& help) {
+    bench.add_option(flag, value, help)->transform(Decimal())->check(CLI::Range(uint64_t{1}, most));
+  };
+  AddAlgorithmFlag(command, flags.algorithm);
+  add_number("--threads", flags.threads, 1024, "With --algorithm: threads for one operation (1)");
+  AddKeyName(command, "--key", flags.load.key)
+      ->description("Without --algorithm: a key to sign with; this spends its leaves");
+  add_number("--in-flight", flags.load.in_flight, 4096, "With --key: calls at once (32)");
+  add_number("--count", flags.load.count, INT64_MAX,
+             "With --key: the most signatures (1% of those remaining)");
+  add_number("--seconds", flags.load.seconds, INT32_MAX,
+             "With --key: the longest time (5, unless --count is given)");
+  AddExamples(command, {"leafsign bench --algorithm SLH-DSA-SHA2-128s",
+                        "leafsign bench --key scratch --count 100000"});
 }
 
 }  // namespace leafsign

@@ -76,9 +76,4 @@ StatusOr<PendingFile> CreateBinaryOutput(const std::string& path, mode_t mode, s
   return output;
 }
 
-Status WriteWhole(PendingFile& output, std::string_view bytes) {
-  RETURN_IF_ERROR(output.file().Write(bytes));
-  return output.Commit();
-}
-
 }  // namespace leafsign

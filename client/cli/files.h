@@ -42,6 +42,5 @@ StatusOr<std::string> ReadUpTo(const std::string& path, size_t limit);
 
 // Refuses to write binary to a terminal.
 StatusOr<PendingFile> CreateBinaryOutput(const std::string& path, mode_t mode, size_t room = 0);
-Status WriteWhole(PendingFile& output, std::string_view bytes);
 
 }  // namespace leafsign

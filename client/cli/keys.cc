@@ -167,8 +167,8 @@ Status Public(Session& session, const KeyFlags& flags) {
   const bool pem = flags.format == "pem";
   ASSIGN_OR_RETURN(PendingFile output,
                    (pem ? PendingFile::Create : CreateBinaryOutput)(flags.output, kPublicMode, 0));
-  RETURN_IF_ERROR(WriteWhole(
-      output, pem ? key.Pem() : AsString(flags.format == "der" ? key.Der() : key.raw())));
+  RETURN_IF_ERROR(
+      output.Finish(pem ? key.Pem() : AsString(flags.format == "der" ? key.Der() : key.raw())));
   return session.Report(*version, "");
 }
 
@@ -179,7 +179,7 @@ void AddKeyCommands(Session& session) {
   const auto add = [&](const std::string& name, const std::string& description,
                        Status (*action)(Session&, const KeyFlags&)) {
     auto added = session.Add(group, name, description, action);
-    added.first.add_option("NAME", added.second.name, "The key's name")->required();
+    AddKeyName(added.first, "NAME", added.second.name)->required();
     return added;
   };
   const auto with_reserve = [](std::pair<CLI::App&, KeyFlags&> added) {
@@ -196,11 +196,13 @@ void AddKeyCommands(Session& session) {
         ->transform(Decimal())
         ->required();
     AddKeyVersionFlag(added.first, added.second.version, "The version, if not the newest");
+    AddExamples(added.first,
+                {fmt::format("leafsign key {} firmware --share 24", added.first.get_name())});
   };
 
   auto [create, create_flags] = with_reserve(add("create", "Generate a key", Create));
-  create.add_option("--algorithm", create_flags.algorithm, "From `leafsign algorithms`")
-      ->required();
+  AddAlgorithmFlag(create, create_flags.algorithm)->required();
+  AddExamples(create, {"leafsign key create firmware --algorithm K-XMSS-LSH_10_256"});
   add("show", "Describe a key and its versions", ByName<&Client::GetKey>);
   session.Add(group, "list", "List the keys", ListKeys);
   auto [print, print_flags] = add("public", "Print a public key", Public);
@@ -208,6 +210,7 @@ void AddKeyCommands(Session& session) {
       ->transform(CLI::IsMember({"pem", "der", "raw"}, CLI::ignore_case));
   print.add_option("-o,--output", print_flags.output, "A file in place of standard output");
   AddKeyVersionFlag(print, print_flags.version, "The version, if not the newest");
+  AddExamples(print, {"leafsign key public firmware -o firmware.pem"});
   with_reserve(add("rotate", "Generate a new version, which signs from now on", Rotate));
   add("disable", "Stop a key from signing", ByName<&Client::DisableKey>);
   add("enable", "Let a disabled key sign again", ByName<&Client::EnableKey>);
@@ -217,6 +220,8 @@ void AddKeyCommands(Session& session) {
   with_share(add("open-share", "Open one share from a healthy key's reserve",
                  ByShare<v1::OpenShareRequest, &Client::OpenShare>));
   AddTransferCommands(session, group);
+  AddExamples(group, {"leafsign key show firmware", "leafsign key rotate firmware",
+                      "leafsign key disable firmware && leafsign key delete firmware"});
 }
 
 }  // namespace leafsign

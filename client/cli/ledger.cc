@@ -65,7 +65,6 @@ StatusOr<Bounds> ReadExport(const std::string& path, const EntrySink& sink) {
   std::optional<Bounds> bounds;
   size_t number = 0;
   RETURN_IF_ERROR(ReadLines(path, [&](std::string_view line) -> Status {
-    constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
     line.remove_prefix(++number == 1 && line.starts_with(kByteOrderMark) ? kByteOrderMark.size()
                                                                          : 0);
     if (line.find_first_not_of(" \t\r") == std::string_view::npos) {
@@ -127,7 +126,6 @@ Status ListEntries(Session& session, const LedgerFlags& flags) {
 
 Status Export(Session& session, const LedgerFlags& flags) {
   ASSIGN_OR_RETURN(PendingFile output, PendingFile::Create(flags.file, kPrivateMode));
-  const bool direct = output.direct();
   ProgressBar progress("Exporting");
   uint64_t count = 0;
   const auto write = [&](const v1::LedgerEntry& entry) {
@@ -136,10 +134,10 @@ Status Export(Session& session, const LedgerFlags& flags) {
   };
   ASSIGN_OR_RETURN(const Bounds bounds, ReadDaemon(session, 0, write));
   progress.Erase();
-  RETURN_IF_ERROR(WriteWhole(output, ToJson(bounds) + "\n"));
-  return direct ? absl::OkStatus()
-                : session.Report(
-                      bounds, fmt::format("Wrote {} entries to {}.\n", count, Quoted(flags.file)));
+  RETURN_IF_ERROR(output.Finish(ToJson(bounds) + "\n"));
+  return output.direct() ? absl::OkStatus()
+                         : session.Report(bounds, fmt::format("Wrote {} entries to {}.\n", count,
+                                                              Quoted(flags.file)));
 }
 
 // Of the daemon's ledger if there is no path.
@@ -210,7 +208,7 @@ void AddLedgerCommands(Session& session) {
   list.add_option("--after", list_flags.after, "Only those with a higher sequence number")
       ->transform(Decimal());
   list.add_option("--limit", list_flags.limit, "At most this many")->transform(Decimal());
-  list.add_option("--key", list_flags.key, "Only those about this key");
+  AddKeyName(list, "--key", list_flags.key)->description("Only those about this key");
   auto [verify, verify_flags] = session.Add(
       group, "verify", "Check the chain, and that no leaf appears twice", VerifyLedgers);
   verify.add_option("EXPORT", verify_flags.files,
@@ -220,6 +218,8 @@ void AddLedgerCommands(Session& session) {
   auto [prune, prune_flags] = session.Add(
       group, "prune", "Remove the entries that are in an export and over a day old", Prune);
   prune.add_option("EXPORT", prune_flags.file, "From `leafsign ledger export`")->required();
+  AddExamples(group, {"leafsign ledger list --key firmware",
+                      "leafsign ledger export ledger.jsonl && leafsign ledger prune ledger.jsonl"});
 }
 
 }  // namespace leafsign

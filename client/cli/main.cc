@@ -39,6 +39,11 @@ int Run(int argc, char** argv) {
   AddStoreCommands(session);
   AddLedgerCommands(session);
   AddBenchCommand(session);
+  AddExamples(
+      program.root(),
+      {"leafsign key create firmware --algorithm K-XMSS-LSH_10_256",
+       "leafsign sign --key firmware firmware.bin", "leafsign verify --key firmware firmware.bin",
+       "leafsign --server signer.example.org:7443 --token-file ci.token key list"});
   return program.Run(argc, argv);
 }
 

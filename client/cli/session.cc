@@ -6,7 +6,24 @@ namespace leafsign {
 
 Session::Session(Program& program) : program_(program) {
   options_.receipt_directory = ReceiptDirectory();
-  root().add_option("--server", options_.server, "The daemon's address")->capture_default_str();
+  root()
+      .add_option("--server", options_.server,
+                  "unix:PATH, or HOST:PORT for TLS; replicas may follow, after commas")
+      ->capture_default_str();
+  root().add_option("--server-ca", options_.server_ca,
+                    "Who issued the daemon's certificate, in PEM");
+  root().add_option("--client-cert", options_.client_cert,
+                    "The caller's certificate chain, in PEM");
+  root().add_option("--client-key", options_.client_key, "That certificate's key, in PEM");
+  root().add_option("--token-file", options_.token_file,
+                    "A bearer token, in place of a certificate");
+  root()
+      .add_option_function<uint32_t>(
+          "--timeout-seconds",
+          [this](uint32_t seconds) { options_.timeout = absl::Seconds(seconds); },
+          "The deadline for one call (300)")
+      ->transform(Decimal())
+      ->check(CLI::Range(1U, UINT32_MAX));
   root().add_flag("--json", json_, "Print responses as JSON");
 }
 
@@ -27,6 +44,15 @@ StatusOr<Client*> Session::client() {
 Status Session::Report(const google::protobuf::Message& response, std::string_view text) const {
   fmt::print("{}", json_ ? ToJson(response) + "\n" : text);
   return absl::OkStatus();
+}
+
+CLI::Option* AddKeyName(CLI::App& command, const std::string& flag, std::string& name) {
+  return CompleteFrom(command.add_option(flag, name, "The key's name"), "leafsign key list");
+}
+
+CLI::Option* AddAlgorithmFlag(CLI::App& command, std::string& algorithm) {
+  return CompleteFrom(command.add_option("--algorithm", algorithm, "From `leafsign algorithms`"),
+                      "leafsign algorithms");
 }
 
 void AddKeyVersionFlag(CLI::App& command, uint32_t& version, const std::string& help) {

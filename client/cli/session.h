@@ -26,6 +26,7 @@ class Session {
                 Status (*action)(Session&) = nullptr);
   CLI::App& root() { return program_.root(); }
 
+  ClientOptions& options() { return options_; }
   // Connects at the first call.
   StatusOr<Client*> client();
 
@@ -49,6 +50,9 @@ void AddStoreCommands(Session& session);
 void AddLedgerCommands(Session& session);
 void AddBenchCommand(Session& session);
 
+// The shell completes these two.
+CLI::Option* AddKeyName(CLI::App& command, const std::string& flag, std::string& name);
+CLI::Option* AddAlgorithmFlag(CLI::App& command, std::string& algorithm);
 void AddKeyVersionFlag(CLI::App& command, uint32_t& version, const std::string& help);
 
 }  // namespace leafsign

@@ -138,14 +138,13 @@ class Signer {
                          MessageOf(response.status()));
     }
     progress_.Erase();
-    const bool direct = output.direct();
-    RETURN_IF_ERROR(WriteWhole(output, response->signature()));
+    RETURN_IF_ERROR(output.Finish(response->signature()));
     const std::string leaf =
         fmt::format(", leaf {}, {} remaining", response->leaf_index(), response->remaining());
     const std::string text =
         fmt::format("{}: version {}{}\n", Printable(OutputOf(i)), response->key_version(),
                     response->has_leaf_index() ? leaf : "");
-    RETURN_IF_ERROR(session_.Report(*response, direct ? "" : text));
+    RETURN_IF_ERROR(session_.Report(*response, output.direct() ? "" : text));
     if (flags_.files.size() > 1) {
       progress_.Show(static_cast<double>(i + 1) / static_cast<double>(flags_.files.size()));
     }
@@ -185,7 +184,7 @@ void AddSignCommand(Session& session) {
   auto [command, flags] =
       session.Add(session.root(), "sign", "Sign files, and write each signature to FILE.sig", Sign);
   command.add_option("FILE", flags.files, "Signed byte for byte; - is standard input")->required();
-  command.add_option("--key", flags.key, "The key's name")->required();
+  AddKeyName(command, "--key", flags.key)->required();
   AddKeyVersionFlag(command, flags.version, "The version, if not the newest");
   command.add_option("-o,--output", flags.output,
                      "Where to write the signature of one file; - is standard output");
@@ -195,6 +194,9 @@ void AddSignCommand(Session& session) {
                      "Hash each file here, such as with sha256; for SLH-DSA");
   command.add_option("--context", flags.context,
                      "Binds the signature to this text; for stateless keys");
+  AddExamples(command, {"leafsign sign --key firmware firmware.bin",
+                        "leafsign sign --key releases --request-id v1.2.0 dist/*.tar.gz",
+                        "tar c app | leafsign sign --key releases - -o app.sig"});
 }
 
 }  // namespace leafsign

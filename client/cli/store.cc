@@ -38,11 +38,11 @@ Status Backup(Session& session, const std::string& path) {
     return output.file().Write(chunk);
   }));
   progress.Erase();
-  const bool direct = output.direct();
   RETURN_IF_ERROR(output.Commit());
-  return direct ? absl::OkStatus()
-                : session.Report(v1::BackupResponse(),
-                                 fmt::format("Wrote {} bytes to {}.\n", size, Quoted(path)));
+  return output.direct()
+             ? absl::OkStatus()
+             : session.Report(v1::BackupResponse(),
+                              fmt::format("Wrote {} bytes to {}.\n", size, Quoted(path)));
 }
 
 }  // namespace

@@ -42,6 +42,8 @@ std::string Table(const Rows& rows) {
   return text;
 }
 
+std::string MillisecondsText(double seconds) { return fmt::format("{:.3f} ms", 1000 * seconds); }
+
 std::string TimeText(const google::protobuf::Timestamp& time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", FromTimestamp(time), absl::UTCTimeZone());
 }

@@ -16,6 +16,7 @@ using Rows = std::vector<std::vector<std::string>>;
 // Lines up the columns, and makes each cell safe for a terminal.
 std::string Table(const Rows& rows);
 
+std::string MillisecondsText(double seconds);
 std::string TimeText(const google::protobuf::Timestamp& time);
 
 }  // namespace leafsign

@@ -34,7 +34,7 @@ Status Transfer(Session& session, const TransferFlags& flags) {
   RETURN_IF_ERROR(client->TransferKeys(
       request, [&](std::string_view chunk) { return output.file().Write(chunk); }));
   RETURN_IF_ERROR(output.Commit());
-  if (flags.bundle == "-") {
+  if (output.direct()) {
     return absl::OkStatus();
   }
   return session.Report(
@@ -66,7 +66,7 @@ Status Import(Session& session, const TransferFlags& flags) {
 void AddTransferCommands(Session& session, CLI::App& key_group) {
   auto [transfer, flags] = session.Add(
       key_group, "transfer", "Close shares here, and seal them for another store", Transfer);
-  transfer.add_option("NAME", flags.name, "The key's name");
+  AddKeyName(transfer, "NAME", flags.name);
   transfer.add_flag("--all", flags.all, "Every key, in place of NAME");
   transfer.add_option("--shares", flags.shares,
                       "Of the newest version, such as 12-23,31; by default all, of all versions");
@@ -75,6 +75,9 @@ void AddTransferCommands(Session& session, CLI::App& key_group) {
       .add_option("--to", flags.recipient, "The identity from `leafsign status` at the destination")
       ->required();
   transfer.add_option("-o,--output", flags.bundle, "The bundle to write")->required();
+  AddExamples(
+      transfer,
+      {"leafsign key transfer firmware --shares 16-23 --to \"$STANDBY\" -o standby.bundle"});
 
   auto [import, import_flags] =
       session.Add(key_group, "import", "Take in a bundle that was sealed for this store", Import);

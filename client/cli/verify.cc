@@ -1,3 +1,4 @@
+#include "api/limits.h"
 #include "client/cli/files.h"
 #include "client/cli/session.h"
 #include "crypto/catalogue.h"
@@ -11,7 +12,7 @@ namespace {
 constexpr size_t kLargestSmallFile = size_t{1} << 20;
 
 struct VerifyFlags {
-  std::optional<std::string> key;
+  std::string key;
   uint32_t version = 0;
   std::optional<std::string> public_key;
   std::optional<std::string> algorithm;
@@ -21,53 +22,126 @@ struct VerifyFlags {
   std::string prehash;
 };
 
-using Verifier =
-    std::function<StatusOr<v1::VerifyResponse>(Input&, const std::string& signature, ProgressBar&)>;
+// Verifies files, and reports on them in their order.
+class Verifier {
+ public:
+  Verifier(Session& session, const VerifyFlags& flags) : session_(session), flags_(flags) {}
 
-StatusOr<Verifier> Offline(const VerifyFlags& flags, const std::string& key_file,
-                           const Prehash* prehash) {
-  ASSIGN_OR_RETURN(const CodePath path, ChooseCodePath());
-  const Algorithm* algorithm = nullptr;
-  if (flags.algorithm) {
-    ASSIGN_OR_RETURN(algorithm, FindAlgorithm(*flags.algorithm));
+  Status VerifyAll() {
+    ASSIGN_OR_RETURN(prehash_, FindPrehash(flags_.prehash));
+    RETURN_IF_ERROR(flags_.public_key ? LoadPublicKey(*flags_.public_key)
+                                      : session_.client().status());
+    Status status;
+    for (size_t i = 0; i < flags_.files.size() && status.ok(); ++i) {
+      status = Add(flags_.files[i]);
+    }
+    RETURN_IF_ERROR(SendBatch());
+    return status.ok() ? verdict_ : status;
   }
-  ASSIGN_OR_RETURN(const std::string encoded, ReadUpTo(key_file, kLargestSmallFile));
-  ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(AsBytes(encoded), algorithm));
-  ASSIGN_OR_RETURN(const Bytes frame, Frame(key, AsBytes(flags.context), prehash));
-  return [path, key, frame](Input& input, const std::string& signature,
-                            ProgressBar& progress) -> StatusOr<v1::VerifyResponse> {
+
+ private:
+  Status LoadPublicKey(const std::string& file) {
+    ASSIGN_OR_RETURN(path_, ChooseCodePath());
+    const Algorithm* algorithm = nullptr;
+    if (flags_.algorithm) {
+      ASSIGN_OR_RETURN(algorithm, FindAlgorithm(*flags_.algorithm));
+    }
+    ASSIGN_OR_RETURN(const std::string encoded, ReadUpTo(file, kLargestSmallFile));
+    ASSIGN_OR_RETURN(public_key_, PublicKey::Parse(AsBytes(encoded), algorithm));
+    ASSIGN_OR_RETURN(frame_, Frame(*public_key_, AsBytes(flags_.context), prehash_));
+    return absl::OkStatus();
+  }
+
+  Status Add(const std::string& file) {
+    ASSIGN_OR_RETURN(Input input, Input::Open(file));
+    ASSIGN_OR_RETURN(std::string signature,
+                     ReadUpTo(flags_.signature.value_or(file + ".sig"), kLargestSmallFile));
+    RETURN_IF_ERROR(input.Digest(prehash_, progress_));
+    if (!public_key_) {
+      return AskDaemon(input, std::move(signature));
+    }
     Status read;
     v1::VerifyResponse response;
     response.set_valid(
-        Verify(path, key, frame, input.AsMessage(progress, read), AsBytes(signature)));
+        Verify(path_, *public_key_, frame_, input.AsMessage(progress_, read), AsBytes(signature)));
     RETURN_IF_ERROR(read);
-    return response;
-  };
-}
+    return Deliver(response);
+  }
 
-StatusOr<Verifier> Online(Session& session, const VerifyFlags& flags, const std::string& key) {
-  ASSIGN_OR_RETURN(Client * client, session.client());
-  return [&flags, client, key](Input& input, const std::string& signature, ProgressBar& progress) {
+  Status AskDaemon(Input& input, std::string signature) {
+    const size_t size = input.start().size() + signature.size();
+    if (batch_.items_size() == kLargestBatch || batch_bytes_ + size > kLargestMessage) {
+      RETURN_IF_ERROR(SendBatch());
+    }
     v1::VerifyRequest request;
-    request.set_key(key);
-    request.set_key_version(flags.version);
-    request.set_context(flags.context);
-    request.set_prehash(flags.prehash);
-    request.set_signature(signature);
+    request.set_key(flags_.key);
+    request.set_key_version(flags_.version);
+    request.set_context(flags_.context);
+    request.set_prehash(flags_.prehash);
+    request.set_signature(std::move(signature));
     if (!input.small()) {
-      return client->VerifyStream(
-          request, [&](const ChunkSink& sink) { return input.Read(sink, progress); });
+      ASSIGN_OR_RETURN(Client * client, session_.client());
+      return Deliver(client->VerifyStream(
+          request, [&](const ChunkSink& sink) { return input.Read(sink, progress_); }));
     }
     request.set_message(input.start());
-    return client->Verify(request);
-  };
-}
+    *batch_.add_items() = std::move(request);
+    batch_bytes_ += size;
+    return absl::OkStatus();
+  }
+
+  Status SendBatch() {
+    const v1::VerifyBatchRequest batch = std::exchange(batch_, {});
+    batch_bytes_ = 0;
+    if (batch.items().empty()) {
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(Client * client, session_.client());
+    ASSIGN_OR_RETURN(const auto outcomes, client->VerifyBatch(batch));
+    for (const StatusOr<v1::VerifyResponse>& outcome : outcomes) {
+      RETURN_IF_ERROR(Deliver(outcome));
+    }
+    return absl::OkStatus();
+  }
+
+  Status Deliver(const StatusOr<v1::VerifyResponse>& response) {
+    RETURN_IF_ERROR(response.status());
+    const std::string& file = flags_.files[delivered_++];
+    progress_.Erase();
+    if (!response->valid()) {
+      verdict_.Update(
+          WithReason(Error(Code::kInvalidArgument, "the signature on {} is invalid", Quoted(file)),
+                     Program::kInvalidSignature));
+    }
+    RETURN_IF_ERROR(session_.Report(
+        *response,
+        fmt::format("{}: {}\n", Printable(file), response->valid() ? "valid" : "INVALID")));
+    if (flags_.files.size() > 1) {
+      progress_.Show(static_cast<double>(delivered_) / static_cast<double>(flags_.files.size()));
+    }
+    return absl::OkStatus();
+  }
+
+  Session& session_;
+  const VerifyFlags& flags_;
+  const Prehash* prehash_ = nullptr;
+  ProgressBar progress_{"Verifying"};
+  size_t delivered_ = 0;
+  Status verdict_;
+
+  std::optional<PublicKey> public_key_;  // With this, no daemon is needed.
+  CodePath path_ = {};
+  Bytes frame_;
+
+  v1::VerifyBatchRequest batch_;
+  size_t batch_bytes_ = 0;
+};
 
 Status CheckFlags(const VerifyFlags& flags) {
-  if (flags.key.has_value() == flags.public_key.has_value()) {
+  if (flags.key.empty() != flags.public_key.has_value()) {
     return Error(Code::kInvalidArgument, "give either --key or --public-key");
   }
-  if (flags.key ? flags.algorithm.has_value() : flags.version != 0) {
+  if (flags.public_key ? flags.version != 0 : flags.algorithm.has_value()) {
     return Error(Code::kInvalidArgument,
                  "--algorithm goes with --public-key, and --key-version with --key");
   }
@@ -86,28 +160,7 @@ Status CheckFlags(const VerifyFlags& flags) {
 
 Status VerifyFiles(Session& session, const VerifyFlags& flags) {
   RETURN_IF_ERROR(CheckFlags(flags));
-  ASSIGN_OR_RETURN(const Prehash* prehash, FindPrehash(flags.prehash));
-  ASSIGN_OR_RETURN(const Verifier verify,
-                   flags.key ? Online(session, flags, *flags.key)
-                             : Offline(flags, flags.public_key.value_or(""), prehash));
-  Status verdict;
-  for (const std::string& file : flags.files) {
-    ASSIGN_OR_RETURN(Input input, Input::Open(file));
-    ASSIGN_OR_RETURN(const std::string signature,
-                     ReadUpTo(flags.signature.value_or(file + ".sig"), kLargestSmallFile));
-    ProgressBar progress("Verifying");
-    RETURN_IF_ERROR(input.Digest(prehash, progress));
-    ASSIGN_OR_RETURN(const v1::VerifyResponse response, verify(input, signature, progress));
-    progress.Erase();
-    RETURN_IF_ERROR(session.Report(response, fmt::format("{}: {}\n", Printable(file),
-                                                         response.valid() ? "valid" : "INVALID")));
-    if (!response.valid()) {
-      verdict.Update(
-          WithReason(Error(Code::kInvalidArgument, "the signature on {} is invalid", Quoted(file)),
-                     Program::kInvalidSignature));
-    }
-  }
-  return verdict;
+  return Verifier(session, flags).VerifyAll();
 }
 
 }  // namespace
@@ -117,7 +170,7 @@ void AddVerifyCommand(Session& session) {
       session.Add(session.root(), "verify",
                   "Check files against FILE.sig; exits with 1 if one is invalid", VerifyFiles);
   command.add_option("FILE", flags.files, "- is standard input")->required();
-  command.add_option("--key", flags.key, "The name of a key in the daemon");
+  AddKeyName(command, "--key", flags.key);
   AddKeyVersionFlag(command, flags.version, "The only version to accept");
   command.add_option("--public-key", flags.public_key,
                      "A file with a key in PEM or DER; needs no daemon");
@@ -126,6 +179,8 @@ void AddVerifyCommand(Session& session) {
   command.add_option("--signature", flags.signature, "The signature of one file, if not FILE.sig");
   command.add_option("--prehash", flags.prehash, "As it was given to sign");
   command.add_option("--context", flags.context, "As it was given to sign");
+  AddExamples(command, {"leafsign verify --key firmware firmware.bin",
+                        "leafsign verify --public-key releases.pem dist/*.tar.gz"});
 }
 
 }  // namespace leafsign

@@ -90,6 +90,15 @@ StatusOr<std::string> Database::Fetch(const char* sql, std::initializer_list<Val
   return found;
 }
 
+StatusOr<int64_t> Database::Number(const char* sql) {
+  int64_t number = 0;
+  RETURN_IF_ERROR(Run(sql, {}, [&](const Row& row) {
+    number = row.Integer(0);
+    return absl::OkStatus();
+  }));
+  return number;
+}
+
 Status Database::RunScript(const std::string& statements) {
   return Checked(sqlite3_exec(connection_, statements.c_str(), nullptr, nullptr, nullptr));
 }

@@ -41,6 +41,8 @@ class Database {
 
   // The first column of a query with one row. kNotFound if it has none.
   StatusOr<std::string> Fetch(const char* sql, std::initializer_list<Value> values = {});
+  // The same for an integer, which is 0 if there is no row.
+  StatusOr<int64_t> Number(const char* sql);
 
   Status RunScript(const std::string& statements);
 

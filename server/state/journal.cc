@@ -30,15 +30,6 @@ constexpr const char* kSchema = R"(
   CREATE INDEX retries ON ledger (retry_key) WHERE retry_key IS NOT NULL;
 )";
 
-StatusOr<int64_t> Number(Database& database, const char* query) {
-  int64_t number = 0;
-  RETURN_IF_ERROR(database.Run(query, {}, [&](const Database::Row& row) {
-    number = row.Integer(0);
-    return absl::OkStatus();
-  }));
-  return number;
-}
-
 }  // namespace
 
 Status NoStoreIn(std::string_view directory) {
@@ -63,9 +54,9 @@ Status Journal::Open(const std::string& path, bool may_create) {
 
 Status Journal::Prepare(bool may_create) {
   RETURN_IF_ERROR(database_->RunScript(kSettings));
-  ASSIGN_OR_RETURN(const int64_t tables, Number(*database_, "SELECT count(*) FROM sqlite_schema"));
-  ASSIGN_OR_RETURN(const int64_t application, Number(*database_, "PRAGMA application_id"));
-  ASSIGN_OR_RETURN(const int64_t version, Number(*database_, "PRAGMA user_version"));
+  ASSIGN_OR_RETURN(const int64_t tables, database_->Number("SELECT count(*) FROM sqlite_schema"));
+  ASSIGN_OR_RETURN(const int64_t application, database_->Number("PRAGMA application_id"));
+  ASSIGN_OR_RETURN(const int64_t version, database_->Number("PRAGMA user_version"));
   if (tables == 0 && !may_create) {
     return NoStoreIn(ParentOf(main_file_.path()));
   }
@@ -115,7 +106,7 @@ Status Journal::Write(const Access& change) {
 }
 
 Status Journal::CheckpointLocked() {
-  ASSIGN_OR_RETURN(const int64_t blocked, Number(*database_, "PRAGMA wal_checkpoint(TRUNCATE)"));
+  ASSIGN_OR_RETURN(const int64_t blocked, database_->Number("PRAGMA wal_checkpoint(TRUNCATE)"));
   return blocked == 0 ? absl::OkStatus() : Error(Code::kUnavailable, "the journal is in use");
 }
 

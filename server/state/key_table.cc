@@ -99,19 +99,23 @@ HeldKey* KeyTable::FindById(const std::string& id) const {
   return key == by_id_.end() ? nullptr : key->second.get();
 }
 
-std::vector<KeyTable::Versions> KeyTable::Page(const std::string& after_name, size_t size) const {
+std::vector<KeyTable::Versions> KeyTable::Page(
+    const std::string& after_name, size_t size,
+    const std::function<bool(const std::string&)>& wanted) const {
   const std::shared_lock lock(mutex_);
   std::vector<Versions> page;
   for (auto key = by_name_.upper_bound(after_name); key != by_name_.end() && page.size() < size;
        ++key) {
-    page.push_back(Listed(key->second));
+    if (wanted(key->first)) {
+      page.push_back(Listed(key->second));
+    }
   }
   return page;
 }
 
 std::vector<HeldKey*> KeyTable::AllNamed() const {
   std::vector<HeldKey*> all;
-  for (const Versions& versions : Page("", SIZE_MAX)) {
+  for (const Versions& versions : Page("", SIZE_MAX, [](const std::string&) { return true; })) {
     all.insert(all.end(), versions.begin(), versions.end());
   }
   return all;

@@ -24,7 +24,8 @@ class KeyTable {
   StatusOr<HeldKey*> Find(const std::string& name, uint32_t version) const;  // 0 is the newest.
   HeldKey* FindById(const std::string& id) const;
 
-  std::vector<Versions> Page(const std::string& after_name, size_t size) const;
+  std::vector<Versions> Page(const std::string& after_name, size_t size,
+                             const std::function<bool(const std::string&)>& wanted) const;
   std::vector<HeldKey*> AllNamed() const;
 
   // A version that is being generated holds its name.

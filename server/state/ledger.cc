@@ -52,7 +52,7 @@ StatusOr<v1::LedgerPosition> Ledger::Checkpoint() {
   StatusOr<std::string> sealed;
   RETURN_IF_ERROR(journal_.Read([&](Database& database) {
     sealed = GetSetting(database, kCheckpoint);
-    return absl::IsNotFound(sealed.status()) ? absl::OkStatus() : sealed.status();
+    return UnlessMissing(sealed.status());
   }));
   return sealed.ok() ? keyring_.UnsealAs<v1::LedgerPosition>(kCheckpoint, *sealed)
                      : v1::LedgerPosition();
@@ -72,11 +72,10 @@ Status Ledger::Load(const v1::LedgerPosition& witnessed) {
   ASSIGN_OR_RETURN(const bool has_witnessed, Holds(witnessed));
 
   uint64_t last_used = std::max(head_.sequence(), witnessed.sequence());
-  RETURN_IF_ERROR(journal_.Read([&](Database& database) {
-    return database.Run("SELECT max(sequence) FROM ledger", {}, [&](const Database::Row& row) {
-      last_used = std::max<uint64_t>(last_used, row.Integer(0));
-      return absl::OkStatus();
-    });
+  RETURN_IF_ERROR(journal_.Read([&](Database& database) -> Status {
+    ASSIGN_OR_RETURN(const int64_t last_row, database.Number("SELECT max(sequence) FROM ledger"));
+    last_used = std::max<uint64_t>(last_used, last_row);
+    return absl::OkStatus();
   }));
   if (last_used == head_.sequence() &&
       (has_witnessed || witnessed.sequence() <= checkpoint.sequence())) {

@@ -38,17 +38,24 @@ Status CheckOrder(Store& store, const Order& order) {
 StatusOr<PublicKey> Generate(Store& store, const Call& call, const Order& order,
                              const Secret& seeds, int64_t tree_tag) {
   const StoreOptions& options = store.options();
+  // New keys take turns part by part, so that a short tree does not wait for a tall one.
+  std::optional<StatusOr<Scheduler::Permit>> permit;
+  const auto next_turn = [&](double done) {
+    store.keys().SetProgress(order.name, done);
+    permit.reset();
+    return permit.emplace(store.scheduler().Await("generating keys", call.abandoned)).ok();
+  };
   if (!order.algorithm.stateful()) {
+    if (!next_turn(0)) {
+      return permit->status();
+    }
     const auto signer = MakeStatelessSigner(order.algorithm, options.code_path, seeds.view());
     return PublicKey::FromRaw(order.algorithm, signer->RawPublicKey(options.threads));
   }
   const auto signer = MakeStatefulSigner(order.algorithm, options.code_path, seeds.view());
   StoredTrees trees(store.trees(), options, order.algorithm, *signer, tree_tag, call.abandoned);
   trees.TrustTopTree();
-  return trees.Generate([&](double done) {
-    store.keys().SetProgress(order.name, done);
-    return true;
-  });
+  return trees.Generate(next_turn);
 }
 
 Status AddVersion(Store& store, const Call& call, const Order& order) {

@@ -38,10 +38,6 @@ Status RecordSetting(Storage& storage, std::string_view action, std::string_view
   return storage.journal().Checkpoint();
 }
 
-Status UnlessMissing(const Status& status) {
-  return absl::IsNotFound(status) ? absl::OkStatus() : status;
-}
-
 Status CopyFile(const std::string& source, const Directory& directory, const std::string& name) {
   ASSIGN_OR_RETURN(const File input, File::Open(source, O_RDONLY));
   ASSIGN_OR_RETURN(const File copy, directory.file().OpenChild(name, O_WRONLY | O_CREAT | O_TRUNC));

@@ -79,8 +79,7 @@ Status CreateKeyFile(const std::string& path) {
   text.data()[text.size() - 1] = '\n';
   RETURN_IF_ERROR(MakeDirectories(ParentOf(path)));
   ASSIGN_OR_RETURN(PendingFile pending, PendingFile::Create(path, S_IRUSR | S_IWUSR));
-  RETURN_IF_ERROR(pending.file().Write({Text(text), text.size()}));
-  return pending.Commit(PendingFile::Existing::kRefuse);
+  return pending.Finish({Text(text), text.size()}, PendingFile::Existing::kRefuse);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <absl/time/clock.h>
 
 #include "crypto/kernels.h"
+#include "server/state/call.h"
 #include "server/state/ledger.h"
 
 namespace leafsign {
@@ -12,15 +13,9 @@ struct StoreOptions {
   std::string witness_directory;
   bool ephemeral = false;
   CodePath code_path = {};
-  unsigned threads = 1;  // For building trees.
+  unsigned threads = 1;  // For one piece of work, and for the calls on one key.
   Clock clock = absl::Now;
   std::function<void(absl::Duration)> observe_reservation = [](absl::Duration) {};
-};
-
-// Who asks for something, and whether they still want it.
-struct Call {
-  std::string caller;
-  std::function<bool()> abandoned = [] { return false; };
 };
 
 }  // namespace leafsign

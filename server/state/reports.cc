@@ -49,13 +49,15 @@ StatusOr<v1::Key> DescribeKey(Store& store, const std::string& name) {
   return key;
 }
 
-StatusOr<v1::ListKeysResponse> ListKeys(Store& store, const v1::ListKeysRequest& request) {
+StatusOr<v1::ListKeysResponse> ListKeys(Store& store, const Call& call,
+                                        const v1::ListKeysRequest& request) {
   if (!request.page_token().empty() && !CheckKeyName(request.page_token()).ok()) {
     return Error(Code::kInvalidArgument, "the page token is not one that ListKeys gave");
   }
   const size_t size =
       request.page_size() == 0 ? kDefaultPage : std::min(request.page_size(), kLargestPage);
-  std::vector<KeyTable::Versions> keys = store.keys().Page(request.page_token(), size + 1);
+  std::vector<KeyTable::Versions> keys =
+      store.keys().Page(request.page_token(), size + 1, call.may_see);
   v1::ListKeysResponse page;
   if (keys.size() > size) {
     keys.pop_back();
@@ -67,7 +69,7 @@ StatusOr<v1::ListKeysResponse> ListKeys(Store& store, const v1::ListKeysRequest&
   return page;
 }
 
-v1::GetStatusResponse DescribeStore(Store& store) {
+v1::GetStatusResponse DescribeStore(Store& store, const Call& call) {
   v1::GetStatusResponse status;
   status.set_version(LEAFSIGN_VERSION);
   status.set_isa(std::string(store.options().code_path.name));
@@ -75,7 +77,7 @@ v1::GetStatusResponse DescribeStore(Store& store) {
   if (const StatusOr<Identity> identity = store.store_file().identity(); identity.ok()) {
     status.set_identity(identity->Text());
   }
-  for (const KeyTable::Versions& versions : store.keys().Page("", SIZE_MAX)) {
+  for (const KeyTable::Versions& versions : store.keys().Page("", SIZE_MAX, call.may_see)) {
     if (std::ranges::any_of(versions,
                             [](const HeldKey* key) { return !key->CheckUnlocked().ok(); })) {
       status.add_locked_keys(versions.back()->pair().name());

@@ -7,7 +7,9 @@
 namespace leafsign {
 
 StatusOr<v1::Key> DescribeKey(Store& store, const std::string& name);
-StatusOr<v1::ListKeysResponse> ListKeys(Store& store, const v1::ListKeysRequest& request);
-v1::GetStatusResponse DescribeStore(Store& store);
+// These two leave out the keys that the caller may not see.
+StatusOr<v1::ListKeysResponse> ListKeys(Store& store, const Call& call,
+                                        const v1::ListKeysRequest& request);
+v1::GetStatusResponse DescribeStore(Store& store, const Call& call);
 
 }  // namespace leafsign

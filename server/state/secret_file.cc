@@ -31,7 +31,6 @@ StatusOr<Secret> ReadSecretFile(const std::string& path, std::string_view what) 
   }
   Secret secret(Secret::kLargest);
   ASSIGN_OR_RETURN(const size_t size, file->Read({secret.data(), secret.size()}));
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   ByteView text = secret.view().first(size);
   if (std::ranges::equal(secret.view().first(kByteOrderMark.size()), AsBytes(kByteOrderMark))) {
     text = text.subspan(kByteOrderMark.size());

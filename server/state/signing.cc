@@ -35,7 +35,11 @@ class Signing {
     if (call_.abandoned()) {
       return Error(Code::kCancelled, "the call was cancelled before it was signed");
     }
+    const std::string& name = key_.pair().name();
+    ASSIGN_OR_RETURN(Journal::Access charge, store_.quotas().Charge(call_, name));
+    absl::Cleanup refund = [&] { store_.quotas().Refund(call_, name); };
     ASSIGN_OR_RETURN(Ticket ticket, key_.TakeTicket());
+    std::move(refund).Cancel();
     ASSIGN_OR_RETURN(v1::SignResponse response, Respond(ticket.leaf()));
     if (stateful) {
       store_.builder().NoteUse(key_, ticket.leaf());
@@ -44,7 +48,8 @@ class Signing {
       response.set_receipt(MakeReceipt(store_, key_, ticket.leaf()));
     }
     entry.set_signature_sha256(Sha256(MessageFrom(AsBytes(response.signature()))));
-    const auto count = [&key = key_](Database& database) {
+    const auto count = [&key = key_, charge = std::move(charge)](Database& database) -> Status {
+      RETURN_IF_ERROR(charge(database));
       return database.Run(
           "INSERT INTO counts VALUES (?, 1) ON CONFLICT DO UPDATE SET signatures = signatures + 1",
           {key.pair().id()});
@@ -172,10 +177,18 @@ StatusOr<std::optional<v1::LedgerEntry>> FindEarlier(Store& store, const v1::Led
   return earlier;
 }
 
+StatusOr<HeldKey*> CheckedKey(Store& store, const v1::SignRequest& request) {
+  RETURN_IF_ERROR(CheckRequestId(request.request_id()));
+  ASSIGN_OR_RETURN(HeldKey * key, store.keys().Find(request.key(), request.key_version()));
+  RETURN_IF_ERROR(FrameOf(key->public_key(), request).status());
+  RETURN_IF_ERROR(key->CheckUsable());
+  return key;
+}
+
 StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& order,
                             const std::string& retry_key) {
   const v1::SignRequest& request = *order.request;
-  ASSIGN_OR_RETURN(HeldKey * key, CheckSignRequest(store, request));
+  ASSIGN_OR_RETURN(HeldKey * key, CheckedKey(store, request));
 
   v1::LedgerEntry entry = Act(call.caller, kSignAction, DetailOf(request));
   entry.set_request_id(request.request_id());
@@ -184,11 +197,13 @@ StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& ord
   if (earlier) {
     ASSIGN_OR_RETURN(key, store.keys().Find(request.key(), earlier->key_version()));
   }
+  const bool again = earlier && earlier->has_leaf_index();
+  RETURN_IF_ERROR(again ? absl::OkStatus() : store.quotas().Check(call, request.key()));
+  ASSIGN_OR_RETURN(const auto permit, store.scheduler().Await(request.key(), call.abandoned));
   RETURN_IF_ERROR(key->CheckUsable());
   ASSIGN_OR_RETURN(Secret seeds, key->Seeds());
   Signing signing(store, call, order, *key, std::move(seeds));
-  return earlier && earlier->has_leaf_index() ? signing.Again(*earlier)
-                                              : signing.Afresh(std::move(entry), retry_key);
+  return again ? signing.Again(*earlier) : signing.Afresh(std::move(entry), retry_key);
 }
 
 // Makes the entries durable, and only then lets the signatures go.
@@ -217,12 +232,10 @@ void Release(Store& store, std::vector<StatusOr<Unreleased>>& held,
 
 }  // namespace
 
-StatusOr<HeldKey*> CheckSignRequest(Store& store, const v1::SignRequest& request) {
-  RETURN_IF_ERROR(CheckRequestId(request.request_id()));
-  ASSIGN_OR_RETURN(HeldKey * key, store.keys().Find(request.key(), request.key_version()));
-  RETURN_IF_ERROR(FrameOf(key->public_key(), request).status());
-  RETURN_IF_ERROR(key->CheckUsable());
-  return key;
+Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request) {
+  RETURN_IF_ERROR(CheckedKey(store, request).status());
+  ASSIGN_OR_RETURN(const auto earlier, store.ledger().FindRetry(RetryKeyOf(store, call, request)));
+  return earlier ? absl::OkStatus() : store.quotas().Check(call, request.key());
 }
 
 std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,

@@ -12,8 +12,8 @@ struct SignOrder {
   Message message;
 };
 
-// Checks all that does not depend on the message, and returns the key version.
-StatusOr<HeldKey*> CheckSignRequest(Store& store, const v1::SignRequest& request);
+// Checks all that does not depend on the message.
+Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request);
 
 // One result for each order. Their ledger entries share a commit.
 std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,

@@ -4,6 +4,8 @@
 
 #include "server/state/claims.h"
 #include "server/state/key_table.h"
+#include "server/state/quotas.h"
+#include "server/state/scheduler.h"
 #include "server/state/tree_builder.h"
 
 namespace leafsign {
@@ -18,6 +20,8 @@ class Store : public Storage {
   TreeBuilder& builder() { return builder_; }
   // How many are being made, so that each can take its part of the cores.
   std::atomic<unsigned>& stateless_signatures() { return stateless_signatures_; }
+  Scheduler& scheduler() { return scheduler_; }
+  QuotaBook& quotas() { return quotas_; }
   Claims& request_ids() { return request_ids_; }
 
   // Administrative acts take turns. Signing needs no turn.
@@ -38,6 +42,8 @@ class Store : public Storage {
   KeyTable keys_;
   TreeStore trees_{*this};
   TreeBuilder builder_{*this, trees_};
+  Scheduler scheduler_{options().threads};
+  QuotaBook quotas_{*this};
   Claims request_ids_;
   std::atomic<unsigned> stateless_signatures_ = 0;
   std::mutex turn_;

@@ -5,6 +5,7 @@ namespace {
 
 // A key that has used less than this part of its tree may never need the next.
 constexpr uint64_t kLookAheadFraction = 16;
+constexpr size_t kPartsPerTurn = 4;
 
 }  // namespace
 
@@ -26,7 +27,7 @@ void TreeBuilder::Ask(HeldKey& key, uint64_t from_leaf) {
   const std::lock_guard lock(mutex_);
   const auto [last, first_time] = last_asked_.try_emplace(&key, from_leaf);
   if (first_time || std::exchange(last->second, from_leaf) != from_leaf) {
-    queue_.emplace_back(&key, from_leaf);
+    queue_.push_back({&key, from_leaf});
     asked_.notify_one();
   }
 }
@@ -37,33 +38,48 @@ StatusOr<bool> TreeBuilder::Work(absl::Duration patience, const std::function<bo
                        [&] { return !queue_.empty(); })) {
     return false;
   }
-  const auto [key, from_leaf] = queue_.front();
+  Job job = queue_.front();
   queue_.pop_front();
   lock.unlock();
-  const std::optional<uint64_t> leaf = key->UnusedLeaf(from_leaf);
-  if (leaf && key->CheckUnlocked().ok()) {
-    RETURN_IF_ERROR(Build(*key, *leaf, abandoned));
+  ASSIGN_OR_RETURN(const bool done, Advance(job, abandoned));
+  if (done) {
+    RETURN_IF_ERROR(DropOldTrees(*job.key));
+  } else {
+    lock.lock();
+    queue_.push_back(job);
   }
   return true;
 }
 
-Status TreeBuilder::Build(HeldKey& key, uint64_t leaf, const std::function<bool()>& abandoned) {
-  const Algorithm& algorithm = key.algorithm();
-  const int64_t tag = key.pair().tree_tag();
-  const std::vector<PartId> parts = PartsAbove(algorithm, leaf);
-  ASSIGN_OR_RETURN(const bool built, trees_.Has(tag, parts.back()));
-  if (!built) {
-    ASSIGN_OR_RETURN(const Secret seeds, key.Seeds());
-    const auto signer = MakeStatefulSigner(algorithm, storage_.options().code_path, seeds.view());
-    StoredTrees trees(trees_, storage_.options(), algorithm, *signer, tag, abandoned);
-    for (const PartId& id : parts) {
-      RETURN_IF_ERROR(trees.Get(id).status());
-    }
+StatusOr<bool> TreeBuilder::Advance(Job& job, const std::function<bool()>& abandoned) {
+  const HeldKey& key = *job.key;
+  const std::optional<uint64_t> leaf = job.parts_done > 0 ? job.leaf : key.UnusedLeaf(job.leaf);
+  if (!leaf || !key.CheckUnlocked().ok()) {
+    return true;
   }
-  // The tree before the current one stays, for signatures under way and for retries.
+  job.leaf = *leaf;
+  const int64_t tag = key.pair().tree_tag();
+  const std::vector<PartId> parts = PartsAbove(key.algorithm(), job.leaf);
+  if (StatusOr<bool> built = trees_.Has(tag, parts.back()); !built.ok() || *built) {
+    return built;
+  }
+  ASSIGN_OR_RETURN(const Secret seeds, key.Seeds());
+  const auto signer =
+      MakeStatefulSigner(key.algorithm(), storage_.options().code_path, seeds.view());
+  StoredTrees trees(trees_, storage_.options(), key.algorithm(), *signer, tag, abandoned);
+  const size_t end = std::min(job.parts_done + kPartsPerTurn, parts.size());
+  for (; job.parts_done < end; ++job.parts_done) {
+    RETURN_IF_ERROR(trees.Get(parts[job.parts_done]).status());
+  }
+  return end == parts.size();
+}
+
+// The tree before the current one stays, for signatures under way and for retries.
+Status TreeBuilder::DropOldTrees(const HeldKey& key) {
+  const Algorithm& algorithm = key.algorithm();
   const LeafId current = algorithm.LeafAt(key.UnusedLeaf().value_or(0));
   for (TreeId tree = current.tree; tree.index > 1; tree = algorithm.ParentOf(tree).tree) {
-    RETURN_IF_ERROR(trees_.DropTreesBefore(tag, {tree.layer, tree.index - 1}));
+    RETURN_IF_ERROR(trees_.DropTreesBefore(key.pair().tree_tag(), {tree.layer, tree.index - 1}));
   }
   return absl::OkStatus();
 }

@@ -16,18 +16,27 @@ class TreeBuilder {
   // Asks for the tree after this leaf's, once the key has shown that it signs often enough.
   void NoteUse(HeldKey& key, uint64_t leaf);
 
-  // Does what was asked for one key, waiting up to `patience` for there to be one. False if not.
+  // Does a little of what was asked for one key, so that a tall tree holds up no other. It waits up
+  // to `patience` for there to be work, and is false if there was none.
   StatusOr<bool> Work(absl::Duration patience, const std::function<bool()>& abandoned);
 
  private:
+  struct Job {
+    HeldKey* key;
+    uint64_t leaf;  // The trees are those of the first unused leaf from this one on.
+    size_t parts_done = 0;
+  };
+
   void Ask(HeldKey& key, uint64_t from_leaf);
-  Status Build(HeldKey& key, uint64_t leaf, const std::function<bool()>& abandoned);
+  // True once the job is done.
+  StatusOr<bool> Advance(Job& job, const std::function<bool()>& abandoned);
+  Status DropOldTrees(const HeldKey& key);
 
   Storage& storage_;
   TreeStore& trees_;
   std::mutex mutex_;
   std::condition_variable asked_;
-  std::list<std::pair<HeldKey*, uint64_t>> queue_;
+  std::list<Job> queue_;
   std::map<HeldKey*, uint64_t> last_asked_;
 };
 

@@ -26,7 +26,7 @@ StatusOr<Part> TreeStore::Read(const Key& key) {
     sealed = database.Fetch(
         "SELECT sealed FROM tree_parts WHERE (tag, layer, tree, base, number) = (?, ?, ?, ?, ?)",
         {tag, id.tree.layer, Index(id.tree), id.base, id.index});
-    return absl::IsNotFound(sealed.status()) ? absl::OkStatus() : sealed.status();
+    return UnlessMissing(sealed.status());
   }));
   if (!sealed.ok()) {
     return nullptr;

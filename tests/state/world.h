@@ -61,7 +61,7 @@ struct Site {
   v1::Key Key(const std::string& name) const { return Must(DescribeKey(*store, name)); }
   Status Recover(const std::string& name, uint32_t share, uint32_t version = 0) const;
   Status OpenShare(const std::string& name, uint32_t share, uint32_t version = 0) const;
-  std::string Identity() const { return DescribeStore(*store).identity(); }
+  std::string Identity() const { return DescribeStore(*store, call).identity(); }
   // Of every key if the name is empty.
   StatusOr<std::string> Transfer(const std::string& name, const std::vector<uint32_t>& shares,
                                  const std::string& identity) const;

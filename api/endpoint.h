@@ -1,0 +1,23 @@
+// Where a daemon listens.
+#pragma once
+
+#include "common/status.h"
+
+namespace leafsign {
+
+struct Endpoint {
+  // Takes unix:PATH, unix://PATH or HOST:PORT.
+  static StatusOr<Endpoint> Parse(std::string_view text);
+
+  bool tcp() const { return socket_path.empty(); }
+  std::string Text() const;
+  // These give it in the forms that gRPC takes, whatever characters it has.
+  std::string ToListenOn() const;
+  std::string ToConnectTo() const;
+
+  std::string socket_path = {};
+  std::string host = {};
+  int port = 0;
+};
+
+}  // namespace leafsign

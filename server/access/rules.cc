@@ -1,0 +1,66 @@
+#include "server/access/rules.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "api/limits.h"
+
+namespace leafsign {
+namespace {
+
+bool Matches(const std::vector<std::string>& patterns, const std::string& name) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), name.c_str(), FNM_NOESCAPE) == 0;
+  });
+}
+
+// The first of the caller's names that the rule is about.
+const std::string* NameIn(const Rules::Subjects& rule, const CallerNames& caller) {
+  const auto name = std::ranges::find_if(
+      caller, [&](const std::string& one) { return Matches(rule.callers, one); });
+  return name == caller.end() ? nullptr : &*name;
+}
+
+bool Covers(const Rules::Subjects& rule, const Need& need) {
+  if (need.scope == Need::Scope::kSomeKey || std::ranges::count(rule.keys, "*") != 0) {
+    return true;
+  }
+  // A pattern would see only the start of a name with a zero byte in it.
+  return need.scope == Need::Scope::kOneKey && CheckKeyName(need.key).ok() &&
+         Matches(rule.keys, std::string(need.key));
+}
+
+}  // namespace
+
+bool Rules::Allows(const CallerNames& caller, const Need& need) const {
+  return caller.front() == kLocalCaller || std::ranges::any_of(grants, [&](const Grant& grant) {
+           return (need.role == AccessRole::kVerify || grant.roles.contains(need.role)) &&
+                  NameIn(grant, caller) != nullptr && Covers(grant, need);
+         });
+}
+
+Status Rules::Check(const CallerNames& caller, const Need& need) const {
+  if (Allows(caller, need)) {
+    return absl::OkStatus();
+  }
+  const bool one_key = need.scope == Need::Scope::kOneKey;
+  RETURN_IF_ERROR(one_key ? CheckKeyName(need.key) : absl::OkStatus());
+  const char* scope = need.scope == Need::Scope::kSomeKey ? "any key" : "all keys (\"*\")";
+  return Error(Code::kPermissionDenied,
+               "{} lacks the role {} on {}; ask for an [[allow]] rule in the daemon's config",
+               Quoted(caller.front()), kRoleNames.at(static_cast<size_t>(need.role)),
+               one_key ? "key " + Quoted(need.key) : scope);
+}
+
+std::vector<Quota> Rules::QuotasOf(const CallerNames& caller, const std::string& key) const {
+  std::vector<Quota> quotas;
+  for (const Limit& limit : limits) {
+    if (const std::string* name = NameIn(limit, caller); name && Matches(limit.keys, key)) {
+      quotas.emplace_back(limit.quota).holder = *name;
+    }
+  }
+  return quotas;
+}
+
+}  // namespace leafsign

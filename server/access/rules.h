@@ -1,0 +1,59 @@
+// Who may do what. Nothing is allowed that no rule allows.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "common/status.h"
+#include "server/state/call.h"
+
+namespace leafsign {
+
+// The owner of the Unix socket, who can read the master key too, and so may do everything.
+constexpr std::string_view kLocalCaller = "local";
+
+// Such as "token:ci", "uri:spiffe://example.org/ci" or "dns:ci.example.org". A certificate may
+// give several, and the ledger records the first.
+using CallerNames = std::vector<std::string>;
+
+// Each of the other two includes kVerify.
+enum class AccessRole : uint8_t { kVerify, kSign, kAdmin };
+constexpr std::array<std::string_view, 3> kRoleNames = {"verify", "sign", "admin"};
+
+// What a call asks of the rules.
+struct Need {
+  enum class Scope : uint8_t { kOneKey, kSomeKey, kEveryKey };
+
+  static Need OnKey(AccessRole role, std::string_view key) { return {role, Scope::kOneKey, key}; }
+  static Need OnSomeKey(AccessRole role) { return {role, Scope::kSomeKey, ""}; }
+  static Need OnEveryKey(AccessRole role) { return {role, Scope::kEveryKey, ""}; }
+
+  AccessRole role;
+  Scope scope;
+  std::string_view key;
+};
+
+struct Rules {
+  // Patterns, in which * stands for any text.
+  struct Subjects {
+    std::vector<std::string> callers;
+    std::vector<std::string> keys;
+  };
+  struct Grant : Subjects {
+    std::set<AccessRole> roles;
+  };
+  struct Limit : Subjects {
+    Quota quota;  // Without its holder.
+  };
+
+  bool Allows(const CallerNames& caller, const Need& need) const;
+  Status Check(const CallerNames& caller, const Need& need) const;
+  std::vector<Quota> QuotasOf(const CallerNames& caller, const std::string& key) const;
+
+  std::map<std::string, std::string> tokens;  // Callers' names, by the SHA-256 of their tokens.
+  std::vector<Grant> grants;
+  std::vector<Limit> limits;
+};
+
+}  // namespace leafsign

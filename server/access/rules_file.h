@@ -1,0 +1,37 @@
+// The rules that are in force, which follow the config file.
+#pragma once
+
+#include <mutex>
+
+#include "server/access/rules.h"
+
+namespace leafsign {
+
+class RulesFile {
+ public:
+  // With an empty path, there are no rules.
+  Status Open(std::string path);
+
+  // Safe to call from several threads.
+  std::shared_ptr<const Rules> rules() const;
+
+  // These two keep the present rules if the file is not sound.
+  void Reload();
+  // Reloads a changed file once it has stood still between two calls, so not in mid-write.
+  void Poll();
+  bool sound() const { return sound_; }
+
+ private:
+  StatusOr<std::string> Read() const;
+  Status Load(const StatusOr<std::string>& text);
+  void LoadAndLog(const StatusOr<std::string>& text);
+
+  std::string path_;
+  StatusOr<std::string> loaded_;
+  StatusOr<std::string> polled_;
+  bool sound_ = true;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Rules> rules_;
+};
+
+}  // namespace leafsign

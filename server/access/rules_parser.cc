@@ -1,0 +1,169 @@
+#include "server/access/rules_parser.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include "api/limits.h"
+
+namespace leafsign {
+namespace {
+
+std::string Lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
+
+Status Wrong(const toml::node& node, const std::string& problem) {
+  return Error(Code::kInvalidArgument, "config file, line {}: {}", node.source().begin.line,
+               problem);
+}
+
+// One table's values, by their keys in lower case.
+class Fields {
+ public:
+  static StatusOr<Fields> Of(const toml::node& table, const std::set<std::string>& known) {
+    Fields fields(table);
+    for (const auto& [key, value] : *table.as_table()) {
+      if (!known.contains(Lower(key)) || !fields.values_.emplace(Lower(key), &value).second) {
+        return Wrong(value,
+                     fmt::format("unexpected key {}; this table takes {}, and flags go above "
+                                 "the first table",
+                                 Quoted(key), fmt::join(known, ", ")));
+      }
+    }
+    return fields;
+  }
+
+  bool Has(const std::string& key) const { return values_.contains(key); }
+
+  Status Refuse(const std::string& key, std::string_view wanted) const {
+    return Wrong(Has(key) ? *values_.at(key) : table_, fmt::format("`{}` must be {}", key, wanted));
+  }
+
+  template <class T>
+  std::optional<T> One(const std::string& key) const {
+    return Has(key) ? values_.at(key)->value_exact<T>() : std::nullopt;
+  }
+
+  // A single text counts as a list. Anything else gives an empty one.
+  std::vector<std::string> Texts(const std::string& key) const {
+    if (const auto text = One<std::string>(key)) {
+      return {*text};
+    }
+    std::vector<std::string> texts;
+    if (Has(key) && values_.at(key)->is_homogeneous(toml::node_type::string) &&
+        values_.at(key)->is_array()) {
+      for (const toml::node& element : *values_.at(key)->as_array()) {
+        texts.push_back(element.as_string()->get());
+      }
+    }
+    return texts;
+  }
+
+ private:
+  explicit Fields(const toml::node& table) : table_(table) {}
+
+  const toml::node& table_;
+  std::map<std::string, const toml::node*> values_;
+};
+
+Status ReadSubjects(const Fields& fields, Rules::Subjects& subjects) {
+  subjects.keys = fields.Texts("keys");
+  const auto is_key_pattern = [](const std::string& pattern) {
+    return CheckKeyName(absl::StrReplaceAll(pattern, {{"*", "_"}})).ok();
+  };
+  if (subjects.keys.empty() || !std::ranges::all_of(subjects.keys, is_key_pattern)) {
+    return fields.Refuse("keys", "a list of key names, in which * stands for any text");
+  }
+  for (const std::string& pattern : fields.Texts("callers")) {
+    const std::string lower = Lower(pattern);
+    const std::string kind = lower.substr(0, lower.find(':') + 1);
+    const bool cased = kind == "token:" || kind == "uri:";
+    if (!(cased || kind == "dns:" || lower == kLocalCaller || lower == "*") ||
+        !std::ranges::all_of(pattern, absl::ascii_isgraph)) {
+      subjects.callers.clear();
+      break;
+    }
+    // Only * is special.
+    subjects.callers.push_back(absl::StrReplaceAll(
+        cased ? kind + pattern.substr(kind.size()) : lower, {{"[", "[[]"}, {"?", "[?]"}}));
+  }
+  return subjects.callers.empty()
+             ? fields.Refuse("callers", "a list of token:NAME, uri:URI, dns:NAME, local or *")
+             : absl::OkStatus();
+}
+
+Status ReadToken(const toml::node& table, Rules& rules) {
+  ASSIGN_OR_RETURN(const Fields fields, Fields::Of(table, {"name", "sha256"}));
+  const std::string name = fields.One<std::string>("name").value_or("");
+  const std::string hash = fields.One<std::string>("sha256").value_or("");
+  if (!CheckKeyName(name).ok()) {
+    return fields.Refuse("name", "1 to 128 characters of A-Za-z0-9._-");
+  }
+  if (hash.size() != 64 || !std::ranges::all_of(hash, absl::ascii_isxdigit) ||
+      !rules.tokens.emplace(absl::HexStringToBytes(hash), "token:" + name).second) {
+    return fields.Refuse("sha256", "64 hexadecimal digits that no other token has");
+  }
+  return absl::OkStatus();
+}
+
+Status ReadGrant(const toml::node& table, Rules& rules) {
+  ASSIGN_OR_RETURN(const Fields fields, Fields::Of(table, {"callers", "keys", "roles"}));
+  Rules::Grant& grant = rules.grants.emplace_back();
+  RETURN_IF_ERROR(ReadSubjects(fields, grant));
+  for (const std::string& role : fields.Texts("roles")) {
+    grant.roles.insert(
+        static_cast<AccessRole>(std::ranges::find(kRoleNames, Lower(role)) - kRoleNames.begin()));
+  }
+  return grant.roles.empty() || *grant.roles.rbegin() > AccessRole::kAdmin
+             ? fields.Refuse("roles", "a list of verify, sign or admin")
+             : absl::OkStatus();
+}
+
+Status ReadLimit(const toml::node& table, Rules& rules) {
+  ASSIGN_OR_RETURN(const Fields fields,
+                   Fields::Of(table, {"callers", "keys", "signatures", "period"}));
+  Rules::Limit& limit = rules.limits.emplace_back();
+  RETURN_IF_ERROR(ReadSubjects(fields, limit));
+  const int64_t signatures = fields.One<int64_t>("signatures").value_or(-1);
+  if (signatures < 0) {
+    return fields.Refuse("signatures", "a whole number");
+  }
+  limit.quota.signatures = signatures;
+  if (fields.Has("period") &&
+      (!absl::ParseDuration(Lower(fields.One<std::string>("period").value_or("")),
+                            &limit.quota.period) ||
+       limit.quota.period < absl::Seconds(1))) {
+    return fields.Refuse("period", R"(a time in h, m or s, such as "24h")");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+StatusOr<Rules> ParseRules(std::string_view toml) {
+  toml::table file;
+  try {
+    file = toml::parse(toml);
+  } catch (const toml::parse_error& error) {
+    return Error(Code::kInvalidArgument, "config file, line {}: {}", error.source().begin.line,
+                 Printable(error.description()));
+  }
+  constexpr std::array kReaders = {ReadToken, ReadGrant, ReadLimit};
+  Rules rules;
+  for (const auto& [key, node] : file) {
+    const size_t kind = std::ranges::find(kRuleTables, Lower(key)) - kRuleTables.begin();
+    if (kind == kRuleTables.size() && !node.is_table() && !node.is_array_of_tables()) {
+      continue;  // A flag.
+    }
+    if (kind == kRuleTables.size() || !node.is_array_of_tables()) {
+      return Wrong(node, "the only tables are [[token]], [[allow]] and [[quota]]");
+    }
+    for (const toml::node& table : *node.as_array()) {
+      RETURN_IF_ERROR(kReaders.at(kind)(table, rules));
+    }
+  }
+  return rules;
+}
+
+}  // namespace leafsign

@@ -1,0 +1,12 @@
+// The [[token]], [[allow]] and [[quota]] tables of the config file.
+#pragma once
+
+#include "server/access/rules.h"
+
+namespace leafsign {
+
+constexpr std::array<std::string_view, 3> kRuleTables = {"token", "allow", "quota"};
+
+StatusOr<Rules> ParseRules(std::string_view toml);
+
+}  // namespace leafsign

@@ -1,0 +1,61 @@
+#include "server/admission.h"
+
+#include <absl/time/clock.h>
+
+#include "api/reasons.h"
+
+namespace leafsign {
+
+StatusOr<Admission::Handle> Admission::Enter(Entry entry) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) {
+    return Error(Code::kUnavailable, "leafsignd is stopping");
+  }
+  const auto held = held_.find(entry.group);
+  if ((held == held_.end() ? 0 : held->second) >= free_places_) {
+    return WithReason(Error(Code::kResourceExhausted,
+                            "the queue is full (--max-calls); try again, with fewer calls at once"),
+                      kQueueFull);
+  }
+  held_[entry.group] += entry.places;
+  free_places_ -= entry.places;
+  return calls_.insert(calls_.end(), std::move(entry));
+}
+
+void Admission::Leave(Handle call) {
+  const std::lock_guard lock(mutex_);
+  free_places_ += call->places;
+  if ((held_[call->group] -= call->places) == 0) {
+    held_.erase(call->group);
+  }
+  calls_.erase(call);
+  if (calls_.empty()) {
+    emptied_.notify_all();
+  }
+}
+
+void Admission::SetWaiting(Handle call, bool waiting) {
+  const std::lock_guard lock(mutex_);
+  call->waiting_since = waiting ? absl::Now() : absl::InfiniteFuture();
+}
+
+void Admission::CancelThoseWaiting(absl::Duration longer_than) {
+  const std::lock_guard lock(mutex_);
+  for (const Entry& call : calls_) {
+    if (absl::Now() - call.waiting_since > longer_than) {
+      call.context->TryCancel();
+    }
+  }
+}
+
+void Admission::Close(absl::Duration patience) {
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  emptied_.wait_for(lock, absl::ToChronoMilliseconds(patience), [&] { return calls_.empty(); });
+  for (const Entry& call : calls_) {
+    call.context->TryCancel();
+  }
+  emptied_.wait(lock, [&] { return calls_.empty(); });
+}
+
+}  // namespace leafsign

@@ -1,0 +1,49 @@
+// The calls that are under way, and the bound on them.
+#pragma once
+
+#include <absl/time/time.h>
+#include <grpcpp/server_context.h>
+
+#include <condition_variable>
+#include <list>
+#include <map>
+
+#include "common/status.h"
+
+namespace leafsign {
+
+// Safe to call from several threads.
+class Admission {
+ public:
+  struct Entry {
+    grpc::ServerContext* context;
+    std::string group;  // Calls that compete with each other, such as one caller's on one key.
+    int64_t places;
+    // While the call waits for its client to send or to receive.
+    absl::Time waiting_since = absl::InfiniteFuture();
+  };
+  using Handle = std::list<Entry>::iterator;
+
+  explicit Admission(int64_t places) : free_places_(places) {}
+
+  // A group is admitted only while it holds fewer places than are free. So one group gets half of
+  // them, two get a third each, and there is room for a newcomer.
+  StatusOr<Handle> Enter(Entry entry);
+  void Leave(Handle call);
+
+  void SetWaiting(Handle call, bool waiting);
+  void CancelThoseWaiting(absl::Duration longer_than);
+
+  // Refuses new calls, cancels those that outlast `patience`, and returns when none is left.
+  void Close(absl::Duration patience);
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable emptied_;
+  std::list<Entry> calls_;
+  std::map<std::string, int64_t> held_;
+  int64_t free_places_;
+  bool closed_ = false;
+};
+
+}  // namespace leafsign

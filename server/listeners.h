@@ -1,0 +1,35 @@
+// The gRPC server and its sockets.
+#pragma once
+
+#include <grpcpp/server.h>
+
+#include "api/endpoint.h"
+#include "api/tls.h"
+#include "common/file.h"
+
+namespace leafsign {
+
+class Listeners {
+ public:
+  // Checks the addresses and the TLS files, and touches nothing.
+  static StatusOr<Listeners> Plan(const std::vector<std::string>& addresses, const TlsFiles& tls);
+
+  Status Start(std::span<const std::unique_ptr<grpc::Service>> services,
+               std::shared_ptr<grpc::AuthMetadataProcessor> authenticator, int max_calls);
+
+  std::string Text() const;  // With the ports that were chosen.
+  void SetHealth(bool healthy);
+  void StopHealth();
+  // For a process that is about to end.
+  void Abandon();
+
+ private:
+  Listeners() = default;
+
+  std::vector<Endpoint> addresses_;
+  std::shared_ptr<grpc::ServerCredentials> tls_;
+  std::vector<File> socket_claims_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace leafsign

@@ -3,4 +3,4 @@ target_link_libraries(leafsign_api PUBLIC leafsign_crypto leafsign_messages)
 
 add_library(leafsign_rpc endpoint.cc rpc.cc tls.cc)
 target_link_libraries(leafsign_rpc PUBLIC leafsign_api leafsign_files leafsign_stubs absl::time
-                                   PRIVATE OpenSSL::Crypto)
+                                   PRIVATE absl::synchronization OpenSSL::Crypto)

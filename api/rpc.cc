@@ -1,6 +1,7 @@
 #include "api/rpc.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/synchronization/mutex.h>
 #include <google/protobuf/stubs/logging.h>
 #include <grpc/support/log.h>
 
@@ -58,7 +59,9 @@ grpc::ChannelArguments OwnChannelArguments() {
   return arguments;
 }
 
-void SilenceRpcLibraries() {
+void SetUpRpcLibraries() {
+  // Debian's Abseil has this on, at a tenth of the cost of a call.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   if (secure_getenv("GRPC_VERBOSITY") == nullptr) {
     gpr_set_log_function([](gpr_log_func_args*) {});
     google::protobuf::SetLogHandler(nullptr);

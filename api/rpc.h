@@ -21,7 +21,8 @@ Status FromItemError(const v1::ItemError& error);
 grpc::ChannelArguments OwnChannelArguments();
 constexpr int kPingMilliseconds = 10'000;  // The pause between pings, and the wait for an answer.
 
-// Keeps gRPC's and protobuf's own messages off standard error, unless GRPC_VERBOSITY is set.
-void SilenceRpcLibraries();
+// For a program's start. Keeps gRPC's and protobuf's own messages off standard error, unless
+// GRPC_VERBOSITY is set.
+void SetUpRpcLibraries();
 
 }  // namespace leafsign

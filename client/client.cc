@@ -1,5 +1,6 @@
 #include "client/client.h"
 
+#include <absl/time/clock.h>
 #include <sys/random.h>
 
 #include "api/rpc.h"
@@ -16,10 +17,11 @@ using Stores = v1::StoreService::Stub;
 
 constexpr unsigned kAnyTimeAnywhere = kRepeatable | kAnywhere;
 
+// IDs that ascend lie side by side in the daemon's index, so a commit writes fewer pages.
 std::string NewRequestId() {
-  std::string random(16, '\0');
+  std::string random(12, '\0');
   LEAFSIGN_CHECK(getentropy(random.data(), random.size()) == 0);
-  return Hex(random);
+  return fmt::format("{:012x}{}", absl::ToUnixMillis(absl::Now()), Hex(random));
 }
 
 template <class Request>

@@ -220,6 +220,6 @@ class Daemon {
 int main(int argc, char** argv) {
   leafsign::HideProcessMemory();
   umask(S_IRWXG | S_IRWXO);
-  leafsign::SilenceRpcLibraries();
+  leafsign::SetUpRpcLibraries();
   return leafsign::Daemon().Run(argc, argv);
 }

@@ -1,6 +1,7 @@
 #include "server/serve.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <csignal>
@@ -52,6 +53,8 @@ StatusOr<std::string> CheckOptions(const ServeOptions& options) {
 
 Status Serve(const ServeOptions& options, StoreOptions store_options, const MasterKey& master) {
   const sigset_t signals = BlockSignals();
+  // Many threads wait, but few run at once. An arena for each would only hold on to memory.
+  mallopt(M_ARENA_MAX, static_cast<int>(store_options.threads));
   RulesFile rules;
   RETURN_IF_ERROR(rules.Open(options.config_file));
   ASSIGN_OR_RETURN(const std::optional<Endpoint> metrics_address, MetricsAddress(options));

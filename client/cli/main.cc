@@ -52,6 +52,6 @@ int Run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   leafsign::TidyUpOnSignals();
-  leafsign::SilenceRpcLibraries();
+  leafsign::SetUpRpcLibraries();
   return leafsign::Run(argc, argv);
 }

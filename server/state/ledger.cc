@@ -4,10 +4,12 @@
 
 #include "api/ledger_chain.h"
 #include "api/time.h"
+#include "crypto/check.h"
 
 namespace leafsign {
 namespace {
 
+constexpr std::chrono::milliseconds kLongestCommitDelay{1};
 constexpr int64_t kLargestLedgerPage = 1000;
 constexpr int64_t kPruneStep = 10'000;
 constexpr std::string_view kEntryLabel = "ledger entry";
@@ -109,14 +111,31 @@ Status Ledger::Insert(Database& database, Draft& draft, v1::LedgerPosition& head
   return draft.also ? draft.also(database) : absl::OkStatus();
 }
 
+void Ledger::BeginExpecting() {
+  const std::lock_guard lock(mutex_);
+  ++expected_;
+}
+
+void Ledger::EndExpecting() {
+  const std::lock_guard lock(mutex_);
+  if (--expected_ == 0) {
+    ready_.notify_one();
+  }
+}
+
 Status Ledger::Record(std::vector<Draft> drafts) {
+  LEAFSIGN_CHECK(!drafts.empty());
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Group> group = waiting_;
+  const bool first = group->drafts.empty();
   std::ranges::move(drafts, std::back_inserter(group->drafts));
-  committed_.wait(lock, [&] { return group->outcome || !committing_; });
-  if (group->outcome) {
-    return *group->outcome;
+  if (!first) {
+    const std::shared_future<Status> outcome = group->outcome;
+    lock.unlock();
+    return outcome.get();
   }
+  ready_.wait_for(lock, kLongestCommitDelay, [&] { return expected_ == 0; });
+  ready_.wait(lock, [&] { return !committing_; });
   committing_ = true;
   waiting_ = std::make_shared<Group>();
   v1::LedgerPosition head = head_;
@@ -131,10 +150,10 @@ Status Ledger::Record(std::vector<Draft> drafts) {
   if (outcome.ok()) {
     head_ = head;
   }
-  group->outcome = outcome;
   committing_ = false;
   lock.unlock();
-  committed_.notify_all();
+  ready_.notify_one();
+  group->promise.set_value(outcome);
   return outcome;
 }
 

@@ -4,6 +4,7 @@
 #include <absl/time/time.h>
 
 #include <condition_variable>
+#include <future>
 #include <optional>
 
 #include "leafsign/v1/store_service.pb.h"
@@ -36,6 +37,11 @@ class Ledger {
 
   v1::LedgerPosition head() const;
 
+  // Between these two, a commit waits a moment for the caller's entry. Under load that makes
+  // commits few and large, which leaves the journal free for FindRetry.
+  void BeginExpecting();
+  void EndExpecting();
+
   // Durable on return. Callers that arrive during a commit share the next one.
   Status Record(std::vector<Draft> drafts);
   Status Record(Draft draft) { return Record(std::vector<Draft>{std::move(draft)}); }
@@ -50,7 +56,8 @@ class Ledger {
  private:
   struct Group {
     std::vector<Draft> drafts;
-    std::optional<Status> outcome;
+    std::promise<Status> promise;
+    std::shared_future<Status> outcome = promise.get_future();
   };
 
   Status Insert(Database& database, Draft& draft, v1::LedgerPosition& head) const;
@@ -67,9 +74,10 @@ class Ledger {
   std::mutex pruning_;
 
   mutable std::mutex mutex_;
-  std::condition_variable committed_;
+  std::condition_variable ready_;  // For the one who will commit the waiting group.
   std::shared_ptr<Group> waiting_ = std::make_shared<Group>();
   bool committing_ = false;
+  unsigned expected_ = 0;
   v1::LedgerPosition head_;
 };
 

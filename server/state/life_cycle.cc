@@ -53,7 +53,8 @@ StatusOr<PublicKey> Generate(Store& store, const Call& call, const Order& order,
     return PublicKey::FromRaw(order.algorithm, signer->RawPublicKey(options.threads));
   }
   const auto signer = MakeStatefulSigner(order.algorithm, options.code_path, seeds.view());
-  StoredTrees trees(store.trees(), options, order.algorithm, *signer, tree_tag, call.abandoned);
+  StoredTrees trees(store.trees(), options.threads, order.algorithm, *signer, tree_tag,
+                    call.abandoned);
   trees.TrustTopTree();
   return trees.Generate(next_turn);
 }

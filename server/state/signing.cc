@@ -81,8 +81,8 @@ class Signing {
   }
 
   StatusOr<LeafProof> ProofOf(uint64_t leaf) {
-    return StoredTrees(store_.trees(), store_.options(), key_.algorithm(), stateful_signer(),
-                       key_.pair().tree_tag(), call_.abandoned)
+    return StoredTrees(store_.trees(), store_.options().threads, key_.algorithm(),
+                       stateful_signer(), key_.pair().tree_tag(), call_.abandoned)
         .ProofOf(leaf);
   }
 
@@ -146,16 +146,16 @@ std::string DetailOf(const v1::SignRequest& request) {
 }
 
 // Empty for a request without an ID. The lineage stands for the key's name, which may be reused.
+// The ID is not hashed, so that IDs that ascend keep their order in the index.
 std::string RetryKeyOf(Store& store, const Call& call, const v1::SignRequest& request) {
   constexpr size_t kSize = 16;
   const StatusOr<HeldKey*> key = store.keys().Find(request.key(), 0);
   if (request.request_id().empty() || !key.ok()) {
     return "";
   }
-  const Bytes digest =
-      Sha256Of({AsBytes((*key)->pair().lineage()), ToBigEndian(call.caller.size(), 4),
-                AsBytes(call.caller), AsBytes(request.request_id())});
-  return AsString(digest).substr(0, kSize);
+  const Bytes digest = Sha256Of({AsBytes((*key)->pair().lineage()),
+                                 ToBigEndian(call.caller.size(), 4), AsBytes(call.caller)});
+  return AsString(digest).substr(0, kSize) + request.request_id();
 }
 
 // The entry of an earlier request with this one's ID, if there is one.
@@ -199,6 +199,15 @@ StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& ord
   }
   const bool again = earlier && earlier->has_leaf_index();
   RETURN_IF_ERROR(again ? absl::OkStatus() : store.quotas().Check(call, request.key()));
+  const bool quick = key->algorithm().stateful();
+  if (quick) {
+    store.ledger().BeginExpecting();
+  }
+  const absl::Cleanup arrive = [&] {
+    if (quick) {
+      store.ledger().EndExpecting();
+    }
+  };
   ASSIGN_OR_RETURN(const auto permit, store.scheduler().Await(request.key(), call.abandoned));
   RETURN_IF_ERROR(key->CheckUsable());
   ASSIGN_OR_RETURN(Secret seeds, key->Seeds());

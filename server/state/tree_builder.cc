@@ -66,7 +66,9 @@ StatusOr<bool> TreeBuilder::Advance(Job& job, const std::function<bool()>& aband
   ASSIGN_OR_RETURN(const Secret seeds, key.Seeds());
   const auto signer =
       MakeStatefulSigner(key.algorithm(), storage_.options().code_path, seeds.view());
-  StoredTrees trees(trees_, storage_.options(), key.algorithm(), *signer, tag, abandoned);
+  // With all the cores, it would slow the calls down in bursts.
+  const unsigned threads = (storage_.options().threads + 1) / 2;
+  StoredTrees trees(trees_, threads, key.algorithm(), *signer, tag, abandoned);
   const size_t end = std::min(job.parts_done + kPartsPerTurn, parts.size());
   for (; job.parts_done < end; ++job.parts_done) {
     RETURN_IF_ERROR(trees.Get(parts[job.parts_done]).status());

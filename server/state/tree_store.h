@@ -47,9 +47,9 @@ class TreeStore {
 // One key's trees, for one piece of work.
 class StoredTrees final : public TreeParts {
  public:
-  StoredTrees(TreeStore& store, const StoreOptions& options, const Algorithm& algorithm,
+  StoredTrees(TreeStore& store, unsigned threads, const Algorithm& algorithm,
               const StatefulSigner& signer, int64_t tag, std::function<bool()> abandoned)
-      : TreeParts(algorithm, signer, options.threads),
+      : TreeParts(algorithm, signer, threads),
         store_(store),
         tag_(tag),
         abandoned_(std::move(abandoned)) {}

@@ -8,3 +8,8 @@ add_executable(leafsign
 target_link_libraries(leafsign PRIVATE leafsign_client leafsign_flags absl::flat_hash_map)
 # The command spends its time in libraries, and CLI11 is slow to optimise.
 target_compile_options(leafsign PRIVATE -O1)
+
+if(LEAFSIGN_TESTS)
+  add_executable(example_sign examples/cpp/sign.cc)
+  target_link_libraries(example_sign PRIVATE leafsign_client)
+endif()

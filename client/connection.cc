@@ -128,16 +128,18 @@ Status Connection::Call(unsigned manner, const Attempt& attempt) {
   const size_t choices = (manner & kAnywhere) != 0 ? servers_.size() : 1;
   absl::Time give_up = absl::InfiniteFuture();
   for (absl::Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
-    Status status;
+    Status lasting;
     Status passing;
     const size_t first = preferred_ % choices;
     for (size_t i = 0; i < choices; ++i) {
       const size_t chosen = (first + i) % choices;
-      status = Try(servers_[chosen], timeout, attempt);
+      Status status = Try(servers_[chosen], timeout, attempt);
       if (ReasonOf(status) == kQueueFull ||
           (absl::IsUnavailable(status) && (manner & kRepeatable) != 0)) {
         passing.Update(status);
-      } else if (!IsOfThisServer(status)) {
+      } else if (IsOfThisServer(status)) {
+        lasting = status;
+      } else {
         if (i > 0) {
           preferred_ = chosen;
         }
@@ -145,8 +147,12 @@ Status Connection::Call(unsigned manner, const Attempt& attempt) {
       }
     }
     give_up = std::min(give_up, absl::Now() + options_.retry_for);
-    if (passing.ok() || absl::Now() + pause > give_up) {
-      return passing.ok() ? status : passing;
+    if (passing.ok()) {
+      return lasting;
+    }
+    if (absl::Now() + pause > give_up) {
+      const std::string other = lasting.ok() ? "" : "; at another server, " + MessageOf(lasting);
+      return WithReason({passing.code(), MessageOf(passing) + other}, ReasonOf(passing));
     }
     absl::SleepFor(pause);
   }

@@ -3,6 +3,7 @@ import tempfile
 
 import pytest
 from harness import Site
+from pki import Network
 
 
 @pytest.fixture
@@ -41,3 +42,9 @@ def site(new_store):
     site = new_store()
     site.create()
     return site
+
+
+@pytest.fixture
+def network(site):
+    """The same daemon with a TLS port, and no access rules yet."""
+    return Network(site)

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import tempfile
@@ -17,6 +18,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LEAFSIGN_BUILD", ROOT / "build")).resolve()
 BIN = BUILD / "bin"
+PROTOS = sorted((ROOT / "proto").glob("leafsign/v1/*.proto"))
 
 ONE_TREE = "K-XMSS-LSH_10_256"
 SMALL_TREES = "K-XMSSMT-LSH_20/4_256"
@@ -27,9 +29,8 @@ STATELESS = "K-SPHINCS+-LSH-256f"
 def schema():
     pool = descriptor_pool.DescriptorPool()
     with tempfile.NamedTemporaryFile() as output:
-        protos = sorted((ROOT / "proto").glob("leafsign/v1/*.proto"))
         flags = [f"-I{ROOT / 'proto'}", "--include_imports", f"-o{output.name}"]
-        subprocess.run(["protoc", *flags, *protos], check=True)
+        subprocess.run(["protoc", *flags, *PROTOS], check=True)
         for file in descriptor_pb2.FileDescriptorSet.FromString(output.read()).file:
             pool.Add(file)
     return pool, message_factory.MessageFactory(pool)
@@ -38,19 +39,19 @@ def schema():
 @functools.cache
 def methods():
     pool, _ = schema()
-    services = ("SignerService", "KeyService", "StoreService")
-    return {m.name: m for s in services for m in pool.FindServiceByName(f"leafsign.v1.{s}").methods}
+    files = [pool.FindFileByName(str(path.relative_to(ROOT / "proto"))) for path in PROTOS]
+    return {m.name: m for file in files for s in file.services_by_name.values() for m in s.methods}
 
 
 def message_class(descriptor):
     return schema()[1].GetPrototype(descriptor)
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, pause=0.005):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.005)
+        time.sleep(pause)
     return result
 
 
@@ -61,12 +62,14 @@ class Api:
         self.channel = channel
         self.metadata = metadata
 
-    def _callable(self, name, shape):
+    def _callable(self, name, shape, future=False):
         method = methods()[name]
         path = f"/{method.containing_service.full_name}/{name}"
         parse = message_class(method.output_type).FromString
         call = getattr(self.channel, shape)(path, response_deserializer=parse)
-        return functools.partial(call, timeout=120, metadata=self.metadata)
+        return functools.partial(
+            call.future if future else call, timeout=120, metadata=self.metadata
+        )
 
     @staticmethod
     def encode(method, /, **fields):
@@ -81,8 +84,12 @@ class Api:
     def upload(self, method, pieces):
         return self._callable(method, "stream_unary")(self.encode(method, **p) for p in pieces)
 
-    def download(self, method, /, **fields):
+    def exchange(self, method, /, **fields):
+        """Sends one message to a method of any shape, and returns all its responses."""
         return list(self._callable(method, "unary_stream")(self.encode(method, **fields)))
+
+    def begin(self, method, /, **fields):
+        return self._callable(method, "unary_unary", future=True)(self.encode(method, **fields))
 
     def sign(self, key="k", message=b"message", **fields):
         return self.call("Sign", key=key, message=message, **fields)
@@ -180,6 +187,11 @@ class Site:
         self.stop()
         self.start()
 
+    def reload(self):
+        before = self.log().count("access rules")
+        self.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: self.log().count("access rules") > before)
+
     def peak_kib(self):
         return int(
             re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]
@@ -215,6 +227,15 @@ class Site:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
             lines = response.read().decode().splitlines()
         return {s: float(v) for s, v in (x.rsplit(" ", 1) for x in lines if not x.startswith("#"))}
+
+
+def outcome(call, *arguments, **fields):
+    """The name of the call's status code."""
+    try:
+        call(*arguments, **fields)
+    except grpc.RpcError as error:
+        return error.code().name
+    return "OK"
 
 
 def refusal(call, *arguments, **fields):

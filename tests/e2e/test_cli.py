@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -58,7 +59,10 @@ def test_many_files_and_their_retry(site):
     for _ in range(2):
         site.cli("sign", "--key", "k", "--request-id", "release", *files)
         assert site.key().remaining == 768 - 301
-    site.cli("verify", "--key", "k", *files)
+    assert site.cli("verify", "--key", "k", *files) == "".join(f"{f}: valid\n" for f in files)
+    calls = [name for name in site.metrics() if name.startswith("leafsign_rpc_duration_seconds_c")]
+    for method in ("SignBatch", "SignStream", "VerifyBatch", "VerifyStream"):
+        assert any(f'"{method}"' in name for name in calls)
     site.write("f7", b"altered")
     assert '"f7"' in site.cli("verify", "--key", "k", *files, status=1)
 
@@ -201,3 +205,53 @@ def test_algorithms_and_bench_need_no_daemon(new_site):
     assert "LEAFSIGN_ISA" in site.cli(
         "bench", "--algorithm", ONE_TREE, env={"LEAFSIGN_ISA": "z80"}, status=2
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "offers"),
+    [
+        ("leafsign ke", "key"),
+        ("leafsign --json key r", "rotate recover"),
+        ("leafsign sign --con", "--config --context"),
+        ("leafsign sign --key ''", "k"),
+        ("leafsign key show ''", "k"),
+        ("leafsign key create new --algorithm K-SPHINCS+-LSH", f"{STATELESS[:-1]}s {STATELESS}"),
+        ("leafsign sign ''", ""),
+        ("leafsignd serve --tls", "--tls-cert --tls-key"),
+    ],
+)
+def test_completion(site, line, offers):
+    program = line.split()[0]
+    script = f"""source <({program} completion bash); COMP_WORDS=({line})
+        COMP_CWORD={len(line.split()) - 1}; _{program}; echo "${{COMPREPLY[@]}}" """
+    assert site.run("bash", "-c", script).strip() == offers
+
+
+def test_the_examples_in_help_parse(new_site):
+    site = new_site()
+    commands, examples = [["leafsign"], ["leafsignd"]], []
+    for command in commands:
+        text, _, footer = site.run(*command, "--help").partition("Examples:")
+        children = re.findall(r"^  (\S+)", text.partition("Subcommands:")[2], re.MULTILINE)
+        commands += [[*command, child] for child in children]
+        examples += re.findall(r"leafsignd? [^&|>)\n]*", footer)
+    assert len(examples) > 20
+    for example in examples:
+        words = example.split()
+        usage = site.run(
+            *(word for word in words if word != "--config" and ".toml" not in word), "-h"
+        )
+        flags = {word for word in words if word.startswith("--")}
+        assert flags <= set(re.findall(r"--[\w-]+", usage + site.run(words[0], "-h"))), example
+
+
+def test_the_command_turns_to_another_server(site, new_store):
+    standby = new_store()
+    site.create("two", ONE_TREE, "--reserve", "30")
+    site.cli("key", "transfer", "two", "--shares", "1", "--to", standby.identity(), "-o", "bundle")
+    standby.cli("key", "import", site.root / "bundle")
+    servers = f"unix:{site.root}/absent,{site.address},{standby.address}"
+    files = [site.write(f"f{i}") for i in range(64)]
+    site.cli("--server", servers, "sign", "--key", "two", *files)
+    assert site.key("two").remaining == standby.key("two").remaining == 0
+    assert "exhausted" in site.cli("--server", servers, "sign", "--key", "two", "f0", status=2)

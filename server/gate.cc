@@ -15,6 +15,13 @@ int64_t PlacesFor(const google::protobuf::Message* request) {
   return static_cast<int64_t>(1 + (size >> 20));
 }
 
+// Another replica may have made the key just now.
+Status LookFor(Store& store, const Need& need) {
+  const bool unknown = store.cluster() != nullptr && need.scope == Need::Scope::kOneKey &&
+                       absl::IsNotFound(store.keys().Find(std::string(need.key), 0).status());
+  return unknown ? store.Follow() : absl::OkStatus();
+}
+
 }  // namespace
 
 Status CheckKnownFields(const google::protobuf::Message& request) {
@@ -25,6 +32,11 @@ Status CheckKnownFields(const google::protobuf::Message& request) {
                  request.GetDescriptor()->name(), unknown.field(0).number());
   }
   return absl::OkStatus();
+}
+
+Status Visit::Allow(const Need& need) const {
+  RETURN_IF_ERROR(rules_->Check(names_, need));
+  return LookFor(*store_, need);
 }
 
 bool Visit::AwaitClient(const std::function<bool()>& transfer) const {
@@ -39,7 +51,7 @@ Status Gate::Admit(grpc::ServerContext& context, std::string_view method, const 
   Visit visit;
   visit.rules_ = rules.rules();
   ASSIGN_OR_RETURN(visit.names_, authenticator.Identify(context));
-  RETURN_IF_ERROR(visit.Allow(need));
+  RETURN_IF_ERROR(visit.rules_->Check(visit.names_, need));
   RETURN_IF_ERROR(request != nullptr ? CheckKnownFields(*request) : absl::OkStatus());
 
   visit.caller = visit.names_.front();
@@ -56,7 +68,9 @@ Status Gate::Admit(grpc::ServerContext& context, std::string_view method, const 
       fmt::format("{} {} {}", visit.caller, method, need.key.substr(0, kLongestKeyName));
   ASSIGN_OR_RETURN(visit.handle_, admission.Enter({&context, group, PlacesFor(request)}));
   const absl::Cleanup leave = [&] { admission.Leave(visit.handle_); };
-  return work(*keeper.store(), visit);
+  visit.store_ = keeper.store();
+  RETURN_IF_ERROR(LookFor(*visit.store_, need));
+  return work(*visit.store_, visit);
 }
 
 grpc::Status Gate::Pass(grpc::ServerContext* context, std::string_view method, const Need& need,

@@ -17,7 +17,7 @@ Status CheckKnownFields(const google::protobuf::Message& request);
 class Visit : public Call {
  public:
   // For what a batch's items, or a stream's first message, turn out to need.
-  Status Allow(const Need& need) const { return rules_->Check(names_, need); }
+  Status Allow(const Need& need) const;
 
   // Streams go through these two, so that a client that stalls is noticed. False once it has ended.
   template <class Piece>
@@ -45,6 +45,7 @@ class Visit : public Call {
 
   std::shared_ptr<const Rules> rules_;
   CallerNames names_;
+  std::shared_ptr<Store> store_;
   Admission* admission_ = nullptr;
   Admission::Handle handle_;
 };

@@ -12,6 +12,13 @@ namespace {
 
 using grpc::ServerContext;
 
+// After this, every replica has either learned of what was done before it, or refuses to sign.
+void AwaitReplicas(const Store& store) {
+  if (store.options().slots > 1) {
+    absl::SleepFor(kLease);
+  }
+}
+
 class KeyService final : public v1::KeyService::Service {
  public:
   explicit KeyService(const Gate& gate) : gate_(gate) {}
@@ -48,6 +55,7 @@ class KeyService final : public v1::KeyService::Service {
     const Need need = Need::OnSomeKey(AccessRole::kVerify);
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const Visit& call) -> Status {
+                        store.Follow().IgnoreError();  // Out of touch, it lists what it knows.
                         return Assign(response, leafsign::ListKeys(store, call, *request));
                       });
   }
@@ -58,6 +66,7 @@ class KeyService final : public v1::KeyService::Service {
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const Visit& call) -> Status {
                         RETURN_IF_ERROR(leafsign::RotateKey(store, call, *request));
+                        AwaitReplicas(store);
                         return Assign(response->mutable_key(), DescribeKey(store, request->name()));
                       });
   }
@@ -68,6 +77,7 @@ class KeyService final : public v1::KeyService::Service {
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const Visit& call) -> Status {
                         RETURN_IF_ERROR(SetDisabled(store, call, request->name(), true));
+                        AwaitReplicas(store);
                         return Assign(response->mutable_key(), DescribeKey(store, request->name()));
                       });
   }
@@ -78,6 +88,7 @@ class KeyService final : public v1::KeyService::Service {
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const Visit& call) -> Status {
                         RETURN_IF_ERROR(SetDisabled(store, call, request->name(), false));
+                        AwaitReplicas(store);
                         return Assign(response->mutable_key(), DescribeKey(store, request->name()));
                       });
   }
@@ -87,7 +98,9 @@ class KeyService final : public v1::KeyService::Service {
     const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const Visit& call) -> Status {
-                        return leafsign::DeleteKey(store, call, request->name());
+                        RETURN_IF_ERROR(leafsign::DeleteKey(store, call, request->name()));
+                        AwaitReplicas(store);
+                        return absl::OkStatus();
                       });
   }
 

@@ -1,5 +1,6 @@
 #include "api/limits.h"
 #include "api/rpc.h"
+#include "api/share_list.h"
 #include "common/flags.h"
 #include "common/paths.h"
 #include "common/pending_file.h"
@@ -7,6 +8,7 @@
 #include "crypto/hasher.h"
 #include "crypto/parallel.h"
 #include "server/access/rules_parser.h"
+#include "server/etcd.h"
 #include "server/logging.h"
 #include "server/serve.h"
 #include "server/state/maintenance.h"
@@ -51,9 +53,11 @@ class Daemon {
   void AddCommands() {
     AddExamples(program_.root(), {"leafsignd init && leafsignd serve",
                                   "leafsignd serve --config /etc/leafsign/leafsignd.toml"});
-    AddExamples(
-        Add("init", "Make a store, and a master key if there is none", [&] { return Init(); }),
-        {"leafsignd init --data-dir data --witness-dir /mnt/other/witness"});
+    CLI::App& init =
+        Add("init", "Make a store, and a master key if there is none", [&] { return Init(); });
+    init.add_option("--create-until", create_until_,
+                    "After this time, a missing store counts as lost, and none is made");
+    AddExamples(init, {"leafsignd init --data-dir data --witness-dir /mnt/other/witness"});
 
     CLI::App& serve = Add("serve", "Sign and verify until SIGTERM", [&] { return RunServer(); });
     AddServeFlags(serve);
@@ -79,6 +83,11 @@ class Daemon {
     restore.add_option("BACKUP", backup_, "From `leafsign backup`")->required();
     AddExamples(restore, {"leafsignd restore leafsign.backup"});
 
+    AddExamples(Add("seed-etcd",
+                    "Give an etcd that has lost everything back to a stopped replica's cluster",
+                    [&] { return Seed(); }),
+                {"leafsignd seed-etcd --etcd https://etcd.example.org:2379 --slot 0 --slots 3"});
+
     CLI::App& change = Add("change-master-key",
                            "Put a stopped store under the master key that the --new-* flags name",
                            [&] { return ChangeKey(); });
@@ -87,12 +96,13 @@ class Daemon {
   }
 
   CLI::App& Add(const std::string& name, const std::string& description, Program::Action action) {
-    CLI::App& command =
-        program_.Add(program_.root(), name, description, [this, act = std::move(action)] {
-          StartLogging(log_format_ == "json");
-          serve_.config_file = program_.config_file();
-          return act();
-        });
+    CLI::App& command = program_.Add(program_.root(), name, description,
+                                     [this, act = std::move(action)]() -> Status {
+                                       StartLogging(log_format_ == "json");
+                                       serve_.config_file = program_.config_file();
+                                       RETURN_IF_ERROR(JoinCluster());
+                                       return act();
+                                     });
     command.add_option("--log-format", log_format_, "For standard error")
         ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case))
         ->capture_default_str();
@@ -105,7 +115,36 @@ class Daemon {
     command.add_flag("--ephemeral", store_.ephemeral,
                      "Allow tmpfs and overlayfs, for a throwaway store");
     AddMasterKeyFlags(command, "", master_);
+    AddClusterFlags(command);
     return command;
+  }
+
+  void AddClusterFlags(CLI::App& command) {
+    CLI::Option* etcd = command
+                            .add_option("--etcd", etcd_.urls,
+                                        "URLs of the etcd members that are a cluster's witness")
+                            ->delimiter(',');
+    const auto add = [&](const std::string& flag, auto& value, const std::string& help) {
+      return command.add_option(flag, value, help)->needs(etcd);
+    };
+    add("--etcd-ca", etcd_.tls.authorities, "Who issued their certificates, in PEM");
+    add("--etcd-cert", etcd_.tls.certificate, "A client certificate for them, in PEM");
+    add("--etcd-key", etcd_.tls.private_key, "That certificate's key, in PEM");
+    add("--etcd-prefix", etcd_.prefix, "Where the cluster's rows are")->capture_default_str();
+    add("--slot", store_.slot, "This replica's number, from 0")->transform(Decimal());
+    add("--slots", store_.slots, "How many replicas share a new key's leaves (1)")
+        ->transform(Decimal())
+        ->check(CLI::Range(1, kShares));
+  }
+
+  Status JoinCluster() {
+    if (store_.slot >= store_.slots) {
+      return Error(Code::kInvalidArgument, "--slot must be less than --slots");
+    }
+    if (!etcd_.urls.empty()) {
+      ASSIGN_OR_RETURN(store_.shared_table, OpenEtcd(etcd_));
+    }
+    return absl::OkStatus();
   }
 
   void AddServeFlags(CLI::App& serve) {
@@ -134,6 +173,10 @@ class Daemon {
     serve.add_option("--threads", store_.threads, "The most cores that one key may use")
         ->transform(Decimal())
         ->check(CLI::Range(1U, kMostThreads));
+    serve.add_option("--max-batch", store_.max_batch, "The most leaves to reserve at once")
+        ->default_str("")
+        ->transform(Decimal())
+        ->check(CLI::PositiveNumber);
     serve.add_option("--spool-dir", serve_.spool.directory, "Where streamed messages wait");
     serve.add_option("--spool-bytes", serve_.spool.total_bytes, "The most that may wait there")
         ->transform(Decimal());
@@ -144,6 +187,11 @@ class Daemon {
   }
 
   Status Init() {
+    if (!create_until_.empty() &&
+        !absl::ParseTime(absl::RFC3339_full, create_until_, &store_.create_until, nullptr)) {
+      return Error(Code::kInvalidArgument,
+                   "--create-until takes a time such as 2030-01-31T12:00:00Z");
+    }
     ASSIGN_OR_RETURN(const bool made, InitialiseStore(store_, master_));
     fmt::print("{} {}.\n",
                made ? "Made a store in" : "Changed nothing: there is already a store in",
@@ -189,6 +237,12 @@ class Daemon {
     return absl::OkStatus();
   }
 
+  Status Seed() const {
+    RETURN_IF_ERROR(SeedEtcd(store_, master_));
+    fmt::print("etcd is this cluster's again. The replicas will put the keys back.\n");
+    return absl::OkStatus();
+  }
+
   Status ChangeKey() {
     if (new_master_.key_file.empty() && new_master_.passphrase_file.empty() &&
         new_master_.token.module.empty()) {
@@ -208,7 +262,9 @@ class Daemon {
   MasterKey master_;
   MasterKey new_master_;
   ServeOptions serve_;
+  EtcdOptions etcd_;
   std::string log_format_ = "text";
+  std::string create_until_;
   std::string backup_;
   std::string token_name_;
   std::string token_file_;

@@ -78,9 +78,9 @@ class StoreCollector final : public prometheus::Collectable {
                         MetricType::Gauge,
                         {Sample({{"isa", isa}, {"version", LEAFSIGN_VERSION}}, 1)}});
     families.push_back({"leafsign_store_healthy",
-                        "0 while the journal or the witness cannot be written.",
+                        "0 while the journal, the witness or etcd fails.",
                         MetricType::Gauge,
-                        {Sample({}, store->fuse().Check().ok() ? 1 : 0)}});
+                        {Sample({}, store->Health().ok() ? 1 : 0)}});
     return families;
   }
 

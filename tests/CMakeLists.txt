@@ -35,7 +35,8 @@ target_link_libraries(faulty_disk_preload PRIVATE faulty_disk Threads::Threads)
 set_target_properties(faulty_disk_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_executable(state_test
-  state/allocator_test.cc state/damage_test.cc state/ledger_test.cc state/recovery_test.cc
+  state/allocator_test.cc state/cluster_simulation_test.cc state/cluster_test.cc state/damage_test.cc
+  state/ledger_test.cc state/recovery_test.cc
   state/simulation_test.cc state/toy_kernels.cc state/transfer_test.cc state/world.cc)
 target_link_libraries(state_test PRIVATE faulty_disk leafsign_state GTest::gtest_main)
 target_compile_options(state_test PRIVATE -O1)

@@ -7,9 +7,12 @@
 namespace leafsign {
 namespace {
 
-Status ShowStatus(Session& session) {
+Status ShowStatus(Session& session, const bool& check) {
   ASSIGN_OR_RETURN(Client * client, session.client());
   ASSIGN_OR_RETURN(const auto status, client->GetStatus());
+  if (check && !status.failure().empty()) {
+    return Error(Code::kUnavailable, "{}", status.failure());
+  }
   const std::string locked = fmt::to_string(fmt::join(status.locked_keys(), " "));
   return session.Report(
       status,
@@ -48,8 +51,10 @@ Status Backup(Session& session, const std::string& path) {
 }  // namespace
 
 void AddStoreCommands(Session& session) {
-  session.Add(session.root(), "status",
-              "Show the daemon's version, code path, identity and locked keys", ShowStatus);
+  auto [status, check] =
+      session.Add(session.root(), "status",
+                  "Show the daemon's version, code path, identity and locked keys", ShowStatus);
+  status.add_flag("--check", check, "Exit with 2 while the store cannot sign");
   auto [backup, path] =
       session.Add(session.root(), "backup", "Copy the journal while the daemon serves", Backup);
   backup.add_option("FILE", path, "- is standard output")->required();

@@ -1,8 +1,11 @@
 #include "server/state/held_key.h"
 
+#include <spdlog/spdlog.h>
+
 #include "api/reasons.h"
 #include "api/time.h"
 #include "crypto/check.h"
+#include "server/state/cluster_rules.h"
 
 namespace leafsign {
 namespace {
@@ -18,7 +21,7 @@ Status Refuse(std::string_view reason, fmt::format_string<Args...> format, Args&
 
 }  // namespace
 
-std::string WitnessNameOf(std::string_view key_id) { return Hex(key_id) + ".key"; }
+std::string WitnessNameOf(std::string_view key_id) { return Hex(key_id).append(kKeySuffix); }
 std::string JournalLabelOf(std::string_view key_id) { return fmt::format("key {}", key_id); }
 
 Status PutKeyRecord(Database& database, const Keyring& keyring, const KeyRecord& record) {
@@ -61,10 +64,20 @@ v1::LedgerEntry HeldKey::About(v1::LedgerEntry entry) const {
   return entry;
 }
 
+bool HeldKey::CanGiveBack() const {
+  if (batch_.size() == 0) {
+    return false;
+  }
+  const uint64_t share = batch_.next / pair_.share_size();
+  const Share& reserved = record_.shares(static_cast<int>(share));
+  const uint64_t mark = share * pair_.share_size() + reserved.mark();
+  LEAFSIGN_CHECK(mark >= batch_.end);
+  return mark == batch_.end && IsOwn(record_, reserved) && !reserved.has_departure();
+}
+
 Share HeldKey::ShareWithoutBatch(int share) const {
   Share result = record_.shares(share);
-  if (batch_.size() > 0 && std::cmp_equal(batch_.next / pair_.share_size(), share)) {
-    LEAFSIGN_CHECK(share * pair_.share_size() + result.mark() == batch_.end);
+  if (CanGiveBack() && std::cmp_equal(batch_.next / pair_.share_size(), share)) {
     result.set_mark(result.mark() - batch_.size());
   }
   return result;
@@ -72,7 +85,7 @@ Share HeldKey::ShareWithoutBatch(int share) const {
 
 KeyRecord HeldKey::RecordWithoutBatch() const {
   KeyRecord record = record_;
-  if (batch_.size() > 0) {
+  if (CanGiveBack()) {
     const auto share = static_cast<int>(batch_.next / pair_.share_size());
     *record.mutable_shares(share) = ShareWithoutBatch(share);
     record.set_spent(record.spent() - batch_.size());
@@ -96,11 +109,13 @@ std::optional<KeyRecord> HeldKey::stale() const {
 }
 
 std::string HeldKey::LockCause() const {
-  if (!algorithm().stateful() || (slot_.authentic() && !record_.rolled_back())) {
+  const bool replica = storage_.cluster() != nullptr;
+  if (!algorithm().stateful() || ((replica || slot_.authentic()) && !record_.rolled_back())) {
     return "";
   }
   const std::string cause =
-      slot_.authentic()
+      replica ? "etcd has gone back, and this replica's journal cannot vouch for its leaves; here,"
+      : slot_.authentic()
           ? "a receipt has proved that the store was rolled back;"
           : fmt::format(
                 "its witness file {}; mount the original witness and restart, or if that is gone",
@@ -130,6 +145,11 @@ Status HeldKey::Refusal() const {
                   Quoted(pair_.name()));
   }
   return absl::OkStatus();
+}
+
+bool HeldKey::deleted() const {
+  const std::lock_guard lock(mutex_);
+  return record_.deleted();
 }
 
 Status HeldKey::CheckUsable() const {
@@ -193,30 +213,86 @@ uint64_t HeldKey::NextBatchSize(absl::Time now) const {
   const double pace =
       absl::FDivDuration(kBatchLife, std::max(now - last_reservation_, kBatchLife / 2));
   const auto wanted = static_cast<uint64_t>(pace * static_cast<double>(last_batch_size_));
-  return std::max<uint64_t>(1, std::min(wanted, LeavesPastMarks(record_) / kBatchesInRemainder));
+  return std::max<uint64_t>(1, std::min({wanted, LeavesPastMarks(record_) / kBatchesInRemainder,
+                                         storage_.options().max_batch}));
+}
+
+Status HeldKey::Testify(KeyRecord& record, WitnessSlot& slot, News news) {
+  if (storage_.cluster() == nullptr) {
+    return storage_.witness().Write(slot, record.SerializeAsString(), news);
+  }
+  record.set_generation(record.generation() + 1);
+  return storage_.witness().Write(slot, SharedPart(record).SerializeAsString(), news);
+}
+
+Status HeldKey::Keep(const KeyRecord& record, v1::LedgerEntry act) {
+  const auto put = [&](Database& database) {
+    return PutKeyRecord(database, storage_.keyring(), record);
+  };
+  return act.action().empty() ? storage_.journal().Write(put)
+                              : storage_.ledger().Record({About(std::move(act)), "", put});
+}
+
+Status HeldKey::Absorb(const Testimony* recent) {
+  ASSIGN_OR_RETURN(Testimony testimony,
+                   recent != nullptr ? *recent : storage_.witness().Read(slot_.name));
+  if (testimony.slot.row == slot_.row) {
+    return absl::OkStatus();
+  }
+  KeyRecord shared = BlankRecord(record_, 0);
+  LEAFSIGN_CHECK(!testimony.record || shared.ParseFromString(*testimony.record));
+  if (recent != nullptr && shared.generation() < record_.generation()) {
+    return Absorb(nullptr);  // It may just have been read before this replica's last write.
+  }
+  KeyRecord record = Merge(record_, shared);
+  if (!SameRecord(record, record_)) {
+    const bool locks = record.rolled_back() && !record_.rolled_back();
+    RETURN_IF_ERROR(
+        Keep(record, locks ? Act("", "lock", "nobody can vouch for a mark") : v1::LedgerEntry()));
+    const std::lock_guard lock(mutex_);
+    record_ = record;
+    batch_ = record_.rolled_back() || record_.deleted() ? Batch() : batch_;
+  }
+  if (!SameRecord(SharedPart(record), shared)) {
+    spdlog::warn("{}: etcd's record was behind or in doubt; bringing it up to date", Title());
+    RETURN_IF_ERROR(Testify(record, testimony.slot, News::kRepair));
+  }
+  const std::lock_guard lock(mutex_);
+  record_ = std::move(record);
+  slot_ = std::move(testimony.slot);
+  return absl::OkStatus();
+}
+
+Status HeldKey::CatchUp(const Testimony* recent) {
+  const std::lock_guard writing(writing_);
+  return UntilUnopposed([&] { return Absorb(std::exchange(recent, nullptr)); });
 }
 
 Status HeldKey::Reserve() {
+  if (storage_.cluster() != nullptr) {
+    RETURN_IF_ERROR(Absorb(nullptr));
+    RETURN_IF_ERROR(Refusal());
+  }
   const std::optional<uint64_t> first = UnusedLeafFrom(record_, 0);
   if (!first) {
     return Refuse(
-        kKeyExhausted, "{} is exhausted; run `leafsign key rotate`{}", Title(),
+        kKeyExhausted, "{} is exhausted{} run `leafsign key rotate`{}", Title(),
+        storage_.options().slots > 1 ? " at this replica; use another, or" : ";",
         ReserveShares(record_).empty() ? "" : ", or `leafsign key open-share` to use its reserve");
   }
   const absl::Time start = storage_.options().clock();
-  last_batch_size_ = NextBatchSize(start);
-  last_reservation_ = start;
+  const uint64_t wanted = NextBatchSize(start);
 
   KeyRecord record = record_;
   Share& share = *record.mutable_shares(static_cast<int>(*first / pair_.share_size()));
-  const uint64_t size = std::min(last_batch_size_, pair_.share_size() - share.mark());
-  share.set_mark(share.mark() + size);
-  record.set_spent(record.spent() + size);
+  const uint64_t size = std::min(wanted, pair_.share_size() - share.mark());
+  RaiseMark(record, share, share.mark() + size);
 
   WitnessSlot slot = slot_;
-  RETURN_IF_ERROR(storage_.journal().Write(
-      [&](Database& database) { return PutKeyRecord(database, storage_.keyring(), record); }));
-  RETURN_IF_ERROR(storage_.witness().Write(slot, record.SerializeAsString()));
+  RETURN_IF_ERROR(Keep(record));
+  RETURN_IF_ERROR(Testify(record, slot, News::kNone));
+  last_batch_size_ = wanted;
+  last_reservation_ = start;
   storage_.options().observe_reservation(storage_.options().clock() - start);
 
   const std::lock_guard lock(mutex_);
@@ -229,13 +305,13 @@ Status HeldKey::Reserve() {
 StatusOr<Ticket> HeldKey::TakeTicket() {
   const std::lock_guard writing(writing_);
   RETURN_IF_ERROR(Refusal());
-  RETURN_IF_ERROR(storage_.fuse().Check());
+  RETURN_IF_ERROR(storage_.Health());
   const bool stateful = algorithm().stateful();
   if (stateful && storage_.suspensions() > 0) {
     return Error(Code::kUnavailable, "the store is acting on a receipt; try again");
   }
   if (stateful && batch_.size() == 0) {
-    RETURN_IF_ERROR(Reserve());
+    RETURN_IF_ERROR(UntilUnopposed([&] { return Reserve(); }));
   }
   const std::lock_guard lock(mutex_);
   tickets_out_ += 1;
@@ -245,6 +321,7 @@ StatusOr<Ticket> HeldKey::TakeTicket() {
 
 Status HeldKey::Change(v1::LedgerEntry act, IfLocked if_locked, const Edit& edit) {
   const std::lock_guard writing(writing_);
+  RETURN_IF_ERROR(record_.generation() > 0 ? Absorb(nullptr) : absl::OkStatus());
   const bool locked = !LockCause().empty();
   if (record_.deleted() || (locked && if_locked == IfLocked::kRefuse)) {
     return Refusal();
@@ -254,14 +331,14 @@ Status HeldKey::Change(v1::LedgerEntry act, IfLocked if_locked, const Edit& edit
 
   WitnessSlot slot = slot_;
   if (!locked || slot.authentic() || if_locked == IfLocked::kWriteWitness) {
-    RETURN_IF_ERROR(storage_.witness().Write(slot, record.SerializeAsString()));
+    if (Status written = Testify(record, slot, News::kAct); !written.ok()) {
+      // The witness may have taken the batch back all the same.
+      const std::lock_guard lock(mutex_);
+      batch_ = absl::IsAborted(written) ? batch_ : Batch();
+      return written;
+    }
   }
-  const auto put = [&](Database& database) {
-    return PutKeyRecord(database, storage_.keyring(), record);
-  };
-  RETURN_IF_ERROR(act.action().empty()
-                      ? storage_.journal().Write(put)
-                      : storage_.ledger().Record({About(std::move(act)), "", put}));
+  RETURN_IF_ERROR(Keep(record, std::move(act)));
   const std::lock_guard lock(mutex_);
   record_ = std::move(record);
   slot_ = std::move(slot);
@@ -272,11 +349,14 @@ Status HeldKey::Change(v1::LedgerEntry act, IfLocked if_locked, const Edit& edit
   return absl::OkStatus();
 }
 
+bool HeldKey::HasBatch() const {
+  const std::lock_guard lock(mutex_);
+  return batch_.size() > 0;
+}
+
 Status HeldKey::GiveBackBatch() {
-  if (const std::lock_guard lock(mutex_); batch_.size() == 0) {
-    return absl::OkStatus();
-  }
-  return Change({}, IfLocked::kRefuse, [](KeyRecord&) { return ""; });
+  return HasBatch() ? Change({}, IfLocked::kRefuse, [](KeyRecord&) { return ""; })
+                    : absl::OkStatus();
 }
 
 }  // namespace leafsign

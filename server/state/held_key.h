@@ -60,6 +60,7 @@ class HeldKey {
   std::optional<KeyRecord> stale() const;
   v1::KeyVersion Describe() const;
 
+  bool deleted() const;
   Status CheckUnlocked() const;
   Status CheckUsable() const;  // Neither locked, disabled nor deleted.
   StatusOr<Secret> Seeds() const;
@@ -74,28 +75,40 @@ class HeldKey {
   enum class IfLocked : uint8_t { kRefuse, kSpareWitness, kWriteWitness };
   // Changes a snapshot, and returns the particulars for the ledger.
   using Edit = std::function<StatusOr<std::string>(KeyRecord&)>;
-  // Writes to the witness, and then to the journal with `act`, unless that has no action.
+  // Writes to the witness, and then to the journal with `act`, unless that has no action. Needs the
+  // store's turn.
   Status Change(v1::LedgerEntry act, IfLocked if_locked, const Edit& edit);
   // For a clean stop.
+  bool HasBatch() const;
   Status GiveBackBatch();
+
+  // In a cluster: merges etcd's record into this one, and puts back what etcd lacks. `recent` saves
+  // reading it.
+  Status CatchUp(const Testimony* recent = nullptr);
 
   v1::LedgerEntry About(v1::LedgerEntry entry) const;
 
  private:
   friend class Ticket;
 
-  // Leaves from `next` up to `end` are reserved and unused. `end` is their share's mark.
+  // Leaves from `next` up to `end` are reserved and unused. `end` is their share's mark, unless a
+  // second process in this slot has reserved more since.
   struct Batch {
     uint64_t next = 0;
     uint64_t end = 0;
     uint64_t size() const { return end - next; }
   };
 
+  // These need `writing_`.
   Status Reserve();
+  Status Absorb(const Testimony* recent);
+  Status Testify(KeyRecord& record, WitnessSlot& slot, News news);
+  Status Keep(const KeyRecord& record, v1::LedgerEntry act = {});
   uint64_t NextBatchSize(absl::Time now) const;
   // These need `mutex_` or `writing_`.
   std::string LockCause() const;
   Status Refusal() const;
+  bool CanGiveBack() const;
   Share ShareWithoutBatch(int share) const;
   KeyRecord RecordWithoutBatch() const;
 

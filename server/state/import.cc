@@ -7,6 +7,7 @@
 
 #include "api/limits.h"
 #include "server/state/bundle.h"
+#include "server/state/cluster_rules.h"
 #include "server/state/life_cycle.h"
 #include "server/state/transfer.h"
 
@@ -51,8 +52,7 @@ Status Rename(Store& store, stored::BundleContents& contents, const std::string&
 }
 
 Status CheckKnownKey(Store& store, const HeldKey& key, const KeyRecord& incoming) {
-  const StatusOr<HeldKey*> named = store.keys().Find(key.pair().name(), key.pair().version());
-  if (!named.ok() || *named != &key) {
+  if (!store.keys().IsNamed(key)) {
     return Error(Code::kFailedPrecondition, "{} was deleted here, and cannot come back",
                  key.Title());
   }
@@ -102,24 +102,16 @@ StatusOr<HeldKey*> Announce(Store& store, const KeyRecord& incoming, uint32_t ar
     RETURN_IF_ERROR(key->Change({}, HeldKey::IfLocked::kRefuse, announce));
     return key;
   }
-  KeyRecord record;
-  *record.mutable_pair() = incoming.pair();
+  KeyRecord record = BlankRecord(incoming, store.options().slot);
   record.mutable_pair()->set_tree_tag(NewTreeTag());
-  for (int share = 0; share < incoming.shares_size(); ++share) {
-    record.add_shares();
-  }
   const StatusOr<HeldKey*> sibling = store.keys().Find(incoming.pair().name(), 0);
   record.set_disabled(sibling.ok() ? (*sibling)->Snapshot().disabled() : incoming.disabled());
   announce(record);
   return store.Admit(record, {});
 }
 
-}  // namespace
-
-StatusOr<v1::ImportKeysResponse> ImportKeys(Store& store, const Call& call,
-                                            const std::string& bundle,
-                                            const std::string& new_name) {
-  const auto turn = store.TakeTurn();
+StatusOr<v1::ImportKeysResponse> Import(Store& store, const Call& call, const std::string& bundle,
+                                        const std::string& new_name) {
   ASSIGN_OR_RETURN(stored::BundleContents contents, OpenBundle(store, bundle));
   if (!new_name.empty()) {
     RETURN_IF_ERROR(Rename(store, contents, new_name));
@@ -142,17 +134,28 @@ StatusOr<v1::ImportKeysResponse> ImportKeys(Store& store, const Call& call,
   std::set<std::string> names;
   auto key = keys.begin();
   for (const KeyRecord& incoming : contents.keys()) {
-    RETURN_IF_ERROR((*key)->Change(Act(call.caller, "import"), HeldKey::IfLocked::kRefuse,
-                                   [&](KeyRecord& record) {
-                                     for (const int share : SharesIn(incoming)) {
-                                       Arrive(record, share, incoming.shares(share));
-                                     }
-                                     return "shares " + ListShares(SharesIn(incoming));
-                                   }));
+    RETURN_IF_ERROR((*key)->Change(
+        Act(call.caller, "import"), HeldKey::IfLocked::kRefuse, [&](KeyRecord& record) {
+          for (const int share : SharesIn(incoming)) {
+            Arrive(record, share, incoming.shares(share), store.options().slots);
+          }
+          return "shares " + ListShares(SharesIn(incoming));
+        }));
     store.builder().Prepare(**key);
     names.insert((*key++)->pair().name());
   }
   response.mutable_names()->Assign(names.begin(), names.end());
+  return response;
+}
+
+}  // namespace
+
+StatusOr<v1::ImportKeysResponse> ImportKeys(Store& store, const Call& call,
+                                            const std::string& bundle,
+                                            const std::string& new_name) {
+  StatusOr<v1::ImportKeysResponse> response;
+  RETURN_IF_ERROR(store.Administer(
+      [&] { return (response = Import(store, call, bundle, new_name)).status(); }));
   return response;
 }
 

@@ -7,6 +7,7 @@ namespace {
 
 constexpr absl::Duration kTick = absl::Milliseconds(50);
 constexpr absl::Duration kHeadInterval = absl::Seconds(1);
+constexpr absl::Duration kFollowInterval = absl::Milliseconds(250);  // A small part of the lease.
 constexpr absl::Duration kLongestPause = absl::Seconds(5);
 // A store that fails again within this time has not recovered, so the pauses keep growing.
 constexpr absl::Duration kProbation = absl::Seconds(10);
@@ -39,6 +40,9 @@ std::shared_ptr<Store> Keeper::store() const {
 void Keeper::Start(std::function<void(bool)> on_health) {
   threads_.emplace_back([this, on_health = std::move(on_health)] { Tend(on_health); });
   threads_.emplace_back([this] { Build(); });
+  if (options_.shared_table) {
+    threads_.emplace_back([this] { Follow(); });
+  }
 }
 
 void Keeper::StopThreads() {
@@ -56,18 +60,25 @@ Status Keeper::Stop() {
 void Keeper::Tend(const std::function<void(bool)>& on_health) {
   absl::Duration pause = kTick;
   absl::Duration healthy_for;
+  bool healthy = true;
+  const auto report_health = [&] {
+    if (store()->Health().ok() != healthy) {
+      healthy = !healthy;
+      on_health(healthy);
+    }
+  };
   while (!stopping_.WaitForNotificationWithTimeout(kTick)) {
+    report_health();
     healthy_for += kTick;
     if (healthy_for % kHeadInterval == absl::ZeroDuration()) {
-      store()->WitnessLedgerHead().IgnoreError();  // A failure blows the fuse.
+      store()->WitnessLedgerHead().IgnoreError();  // A failure shows in the store's health.
     }
     if (const Status failure = store()->fuse().Check(); !failure.ok()) {
       spdlog::error("{}; refusing to sign until it has been reopened", MessageOf(failure));
-      on_health(false);
+      report_health();
       pause = healthy_for > kProbation ? kTick : pause;
       Reopen(pause);
       healthy_for = absl::ZeroDuration();
-      on_health(store()->fuse().Check().ok());
     }
   }
 }
@@ -86,6 +97,16 @@ void Keeper::Reopen(absl::Duration& pause) {
     }
     spdlog::error("cannot reopen the store yet: {}", MessageOf(reopened.status()));
     broken->fuse().Blow(reopened.status()).IgnoreError();
+  }
+}
+
+void Keeper::Follow() const {
+  bool in_touch = true;
+  while (!stopping_.WaitForNotificationWithTimeout(kFollowInterval)) {
+    const Status status = store()->Follow();
+    if (std::exchange(in_touch, status.ok()) != status.ok()) {
+      status.ok() ? spdlog::info("etcd answers again") : spdlog::error("{}", MessageOf(status));
+    }
   }
 }
 

@@ -16,7 +16,7 @@ class Keeper {
   static StatusOr<std::unique_ptr<Keeper>> Open(StoreOptions options, const MasterKey& master);
   ~Keeper() { StopThreads(); }
 
-  // `on_health` is told whenever the store ceases or begins to be writable.
+  // `on_health` is told whenever the store ceases or begins to be able to sign.
   void Start(std::function<void(bool)> on_health);
   // Once no call is under way.
   Status Stop();
@@ -29,6 +29,7 @@ class Keeper {
   void Tend(const std::function<void(bool)>& on_health);
   void Reopen(absl::Duration& pause);
   void Build() const;
+  void Follow() const;
   void StopThreads();
 
   StoreOptions options_;

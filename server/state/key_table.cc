@@ -43,16 +43,45 @@ Status KeyTable::CheckLimit(size_t more_versions) const {
   return absl::OkStatus();
 }
 
-HeldKey& KeyTable::Add(std::unique_ptr<HeldKey> key, bool named) {
+HeldKey& KeyTable::Add(std::unique_ptr<HeldKey> key) {
   HeldKey& added = *key;
-  const stored::KeyPair& pair = added.pair();
   const std::lock_guard lock(mutex_);
-  LEAFSIGN_CHECK(by_id_.emplace(pair.id(), std::move(key)).second);
-  if (named) {
-    LEAFSIGN_CHECK(by_name_[pair.name()].emplace(pair.version(), &added).second);
-    named_versions_ += 1;
-  }
+  LEAFSIGN_CHECK(by_id_.emplace(added.pair().id(), std::move(key)).second);
   return added;
+}
+
+void KeyTable::GiveName(HeldKey& key) {
+  const std::lock_guard lock(mutex_);
+  LEAFSIGN_CHECK(by_name_[key.pair().name()].emplace(key.pair().version(), &key).second);
+  named_versions_ += 1;
+}
+
+void KeyTable::AssignNames() {
+  std::vector<HeldKey*> keys = All();
+  std::ranges::stable_sort(keys, std::greater{},
+                           [](const HeldKey* key) { return key->pair().create_time_micros(); });
+  KeyTable names;
+  for (HeldKey* key : keys) {
+    if (!key->deleted() && names.CheckRoomFor(key->pair()).ok()) {
+      names.GiveName(*key);
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  by_name_.swap(names.by_name_);
+  named_versions_ = names.named_versions_;
+}
+
+bool KeyTable::IsNamed(const HeldKey& key) const {
+  return Find(key.pair().name(), key.pair().version()).value_or(nullptr) == &key;
+}
+
+std::vector<HeldKey*> KeyTable::All() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<HeldKey*> all;
+  for (const auto& [id, key] : by_id_) {
+    all.push_back(key.get());
+  }
+  return all;
 }
 
 void KeyTable::RemoveName(const HeldKey& key) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <shared_mutex>
 
 #include "server/state/held_key.h"
 
@@ -16,9 +17,15 @@ class KeyTable {
   Status CheckRoomFor(const stored::KeyPair& pair) const;
   Status CheckLimit(size_t more_versions) const;
 
-  // Only a key that is `named` can be found by its name. Check that there is room for it first.
-  HeldKey& Add(std::unique_ptr<HeldKey> key, bool named);
+  // A key can be found by its name only once it has been given it. One thread at a time may change
+  // the table.
+  HeldKey& Add(std::unique_ptr<HeldKey> key);
+  void GiveName(HeldKey& key);  // Check that there is room for it first.
   void RemoveName(const HeldKey& key);
+  // Names every key that is not deleted. An old journal may bring back a key whose name has passed
+  // to a newer one, and then the older stays hidden.
+  void AssignNames();
+  bool IsNamed(const HeldKey& key) const;
 
   StatusOr<Versions> Find(const std::string& name) const;
   StatusOr<HeldKey*> Find(const std::string& name, uint32_t version) const;  // 0 is the newest.
@@ -27,6 +34,7 @@ class KeyTable {
   std::vector<Versions> Page(const std::string& after_name, size_t size,
                              const std::function<bool(const std::string&)>& wanted) const;
   std::vector<HeldKey*> AllNamed() const;
+  std::vector<HeldKey*> All() const;
 
   // A version that is being generated holds its name.
   struct Generation {

@@ -30,7 +30,7 @@ Status CheckOrder(Store& store, const Order& order) {
     return Error(Code::kInvalidArgument, "the reserve is 0 to {} shares, not {}", kShares - 1,
                  *order.reserve);
   }
-  RETURN_IF_ERROR(store.fuse().Check());
+  RETURN_IF_ERROR(store.Health());
   RETURN_IF_ERROR(store.keys().CheckLimit(1));
   return order.algorithm.stateful() ? store.store_file().CheckAuthentic() : absl::OkStatus();
 }
@@ -61,6 +61,7 @@ StatusOr<PublicKey> Generate(Store& store, const Call& call, const Order& order,
 
 Status AddVersion(Store& store, const Call& call, const Order& order) {
   KeyRecord record;
+  record.set_own_slot(store.options().slot);
   stored::KeyPair& pair = *record.mutable_pair();
   RETURN_IF_ERROR(order.place(pair));
   RETURN_IF_ERROR(CheckOrder(store, order));
@@ -76,20 +77,22 @@ Status AddVersion(Store& store, const Call& call, const Order& order) {
     return Error(Code::kCancelled, "key generation was cancelled");
   }
 
-  const auto turn = store.TakeTurn();
-  RETURN_IF_ERROR(order.place(pair));
   pair.set_id(KeyIdOf(public_key));
   pair.set_name(order.name);
   pair.set_algorithm(order.algorithm.name);
   pair.set_public_key(AsString(public_key.raw()));
   pair.set_create_time_micros(absl::ToUnixMicros(store.options().clock()));
-  store.keyring().WrapSeeds(seeds, pair);
   std::string detail = order.algorithm.name;
   if (order.algorithm.stateful()) {
-    DealShares(record, order.algorithm.capacity(), order.reserve.value_or(kDefaultReserve));
+    DealShares(record, order.algorithm.capacity(), order.reserve.value_or(kDefaultReserve),
+               store.options().slots);
     detail += ", reserve shares " + ListShares(ReserveShares(record));
   }
-  RETURN_IF_ERROR(store.Admit(record, Act(call.caller, order.action, detail)).status());
+  RETURN_IF_ERROR(store.Administer([&]() -> Status {
+    RETURN_IF_ERROR(order.place(pair));
+    store.keyring().WrapSeeds(seeds, pair);
+    return store.Admit(record, Act(call.caller, order.action, detail)).status();
+  }));
   std::move(drop_trees).Cancel();
   return absl::OkStatus();
 }
@@ -132,43 +135,46 @@ Status RotateKey(Store& store, const Call& call, const v1::RotateKeyRequest& req
 }
 
 Status SetDisabled(Store& store, const Call& call, const std::string& name, bool disabled) {
-  const auto turn = store.TakeTurn();
-  ASSIGN_OR_RETURN(const KeyTable::Versions versions, store.keys().Find(name));
-  for (HeldKey* key : versions) {
-    RETURN_IF_ERROR(key->Change(Act(call.caller, disabled ? "disable" : "enable"),
-                                HeldKey::IfLocked::kSpareWitness, [&](KeyRecord& record) {
-                                  record.set_disabled(disabled);
-                                  return "";
-                                }));
-  }
-  return absl::OkStatus();
+  return store.Administer([&]() -> Status {
+    ASSIGN_OR_RETURN(const KeyTable::Versions versions, store.keys().Find(name));
+    for (HeldKey* key : versions) {
+      RETURN_IF_ERROR(key->Change(Act(call.caller, disabled ? "disable" : "enable"),
+                                  HeldKey::IfLocked::kSpareWitness, [&](KeyRecord& record) {
+                                    record.set_disabled(disabled);
+                                    record.set_switches(record.switches() + 1);
+                                    return "";
+                                  }));
+    }
+    return absl::OkStatus();
+  });
 }
 
 Status DeleteKey(Store& store, const Call& call, const std::string& name) {
-  const auto turn = store.TakeTurn();
-  ASSIGN_OR_RETURN(const KeyTable::Versions versions, store.keys().Find(name));
-  if (!std::ranges::all_of(versions,
-                           [](const HeldKey* key) { return key->Snapshot().disabled(); })) {
-    return Error(
-        Code::kFailedPrecondition,
-        "deleting cannot be undone, so the key must be disabled first: `leafsign key disable {}`",
-        name);
-  }
-  const auto destroy = [](KeyRecord& record) {
-    for (int share = 0; share < record.shares_size(); ++share) {
-      CloseShare(record, share);
+  return store.Administer([&]() -> Status {
+    ASSIGN_OR_RETURN(const KeyTable::Versions versions, store.keys().Find(name));
+    if (!std::ranges::all_of(versions,
+                             [](const HeldKey* key) { return key->Snapshot().disabled(); })) {
+      return Error(
+          Code::kFailedPrecondition,
+          "deleting cannot be undone, so the key must be disabled first: `leafsign key disable {}`",
+          name);
     }
-    record.set_deleted(true);
-    record.mutable_pair()->clear_wrapped_seeds();
-    return "";
-  };
-  for (HeldKey* key : versions) {
-    RETURN_IF_ERROR(
-        key->Change(Act(call.caller, "delete"), HeldKey::IfLocked::kSpareWitness, destroy));
-    store.keys().RemoveName(*key);
-    RETURN_IF_ERROR(store.trees().Drop(key->pair().tree_tag()));
-  }
-  return store.journal().Checkpoint();  // The log still has the wrapped seeds.
+    const auto destroy = [](KeyRecord& record) {
+      for (int share = 0; share < record.shares_size(); ++share) {
+        CloseShare(record, share);
+      }
+      record.set_deleted(true);
+      record.mutable_pair()->clear_wrapped_seeds();
+      return "";
+    };
+    for (HeldKey* key : versions) {
+      RETURN_IF_ERROR(
+          key->Change(Act(call.caller, "delete"), HeldKey::IfLocked::kSpareWitness, destroy));
+      store.keys().RemoveName(*key);
+      RETURN_IF_ERROR(store.trees().Drop(key->pair().tree_tag()));
+    }
+    return store.journal().Checkpoint();  // The log still has the wrapped seeds.
+  });
 }
 
 }  // namespace leafsign

@@ -4,6 +4,8 @@
 
 #include "api/ledger_chain.h"
 #include "crypto/check.h"
+#include "server/state/cluster_rules.h"
+#include "server/state/file_witness.h"
 
 namespace leafsign {
 namespace {
@@ -36,15 +38,11 @@ StatusOr<std::map<std::string, Row>> ReadRows(Storage& storage) {
   }));
   ASSIGN_OR_RETURN(const std::vector<std::string> names, storage.witness().List());
   for (const std::string& name : names) {
-    if (name.ends_with(WitnessNameOf(""))) {
+    if (name.ends_with(kKeySuffix)) {
       rows.try_emplace(name);
     }
   }
   return rows;
-}
-
-bool Equal(const KeyRecord& a, const KeyRecord& b) {
-  return a.SerializeAsString() == b.SerializeAsString();
 }
 
 // Returns null for a file that tells of no key.
@@ -77,14 +75,15 @@ StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& 
     found.record.set_disabled(found.record.disabled() || witnessed->disabled());
     found.record.set_deleted(found.record.deleted() || witnessed->deleted());
   }
-  if (testimony.slot.authentic() && !Equal(found.record, *witnessed)) {
-    RETURN_IF_ERROR(storage.witness().Write(found.slot, found.record.SerializeAsString()));
+  if (testimony.slot.authentic() && !SameRecord(found.record, *witnessed)) {
+    RETURN_IF_ERROR(
+        storage.witness().Write(found.slot, found.record.SerializeAsString(), News::kNone));
   }
   const KeyRecord record = found.record;
   ASSIGN_OR_RETURN(PublicKey public_key, CheckRecord(record));
   auto key = std::make_unique<HeldKey>(storage, std::move(public_key), std::move(found));
 
-  if (trusted && !(row.record && Equal(record, *row.record))) {
+  if (trusted && !(row.record && SameRecord(record, *row.record))) {
     const std::string news = "the journal was behind the witness, and has been brought up to date";
     spdlog::warn("{}: {}", key->Title(), news);
     RETURN_IF_ERROR(storage.ledger().Record(
@@ -94,38 +93,55 @@ StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& 
   return key;
 }
 
+// A restored or copied journal may be out of date, so it does not vouch for marks against etcd.
+Status DoubtIfCopied(Storage& storage, std::map<std::string, Row>& rows) {
+  constexpr std::string_view kStampSetting = "stamp";
+  ASSIGN_OR_RETURN(const stored::FileStamp stamp,
+                   StampOf(storage.data_directory().file(), Journal::kFileName));
+  const StatusOr<std::string> former = storage.Setting(kStampSetting);
+  RETURN_IF_ERROR(UnlessMissing(former.status()));
+  if (former.value_or("") == stamp.SerializeAsString()) {
+    return absl::OkStatus();
+  }
+  return storage.journal().Write([&](Database& database) -> Status {
+    for (auto& [name, row] : rows) {
+      if (row.record) {
+        DoubtOwnShares(*row.record);
+        RETURN_IF_ERROR(PutKeyRecord(database, storage.keyring(), *row.record));
+      }
+    }
+    return PutSetting(database, kStampSetting, stamp.SerializeAsString());
+  });
+}
+
+// Null for a damaged row, which etcd will replace.
+StatusOr<std::unique_ptr<HeldKey>> LoadReplicaKey(Storage& storage, const std::string& name,
+                                                  const Row& row) {
+  if (!row.record) {
+    spdlog::warn("the journal's row for {} is damaged", Quoted(name));
+    return nullptr;
+  }
+  ASSIGN_OR_RETURN(PublicKey public_key, CheckRecord(*row.record));
+  return std::make_unique<HeldKey>(storage, std::move(public_key),
+                                   HeldKey::Found{*row.record, {name}, {}, row.signatures});
+}
+
 }  // namespace
 
-StatusOr<std::set<int64_t>> LoadKeys(Storage& storage, KeyTable& table) {
+Status LoadKeys(Storage& storage, KeyTable& table) {
   ASSIGN_OR_RETURN(auto rows, ReadRows(storage));
-  std::vector<std::unique_ptr<HeldKey>> keys;
+  const bool replica = storage.cluster() != nullptr;
+  RETURN_IF_ERROR(replica ? DoubtIfCopied(storage, rows) : absl::OkStatus());
   while (!rows.empty()) {
     const auto row = rows.extract(rows.begin());
-    ASSIGN_OR_RETURN(std::unique_ptr<HeldKey> key, LoadKey(storage, row.key(), row.mapped()));
+    ASSIGN_OR_RETURN(std::unique_ptr<HeldKey> key,
+                     (replica ? LoadReplicaKey : LoadKey)(storage, row.key(), row.mapped()));
     if (key) {
-      keys.push_back(std::move(key));
+      table.Add(std::move(key));
     }
   }
-
-  // An old journal may bring back a key whose name has passed to a newer one.
-  std::ranges::sort(keys, std::greater{},
-                    [](const auto& key) { return key->pair().create_time_micros(); });
-  std::set<int64_t> tree_tags;
-  for (std::unique_ptr<HeldKey>& key : keys) {
-    const Status state = key->CheckUnlocked();
-    const bool deleted = absl::IsNotFound(state);
-    const bool named = !deleted && table.CheckRoomFor(key->pair()).ok();
-    if (!deleted) {
-      tree_tags.insert(key->pair().tree_tag());
-    }
-    if (!deleted && !named) {
-      spdlog::warn("an older {} is hidden while a newer key has its name", key->Title());
-    } else if (!deleted && !state.ok()) {
-      spdlog::warn("{}", MessageOf(state));
-    }
-    table.Add(std::move(key), named);
-  }
-  return tree_tags;
+  table.AssignNames();
+  return absl::OkStatus();
 }
 
 }  // namespace leafsign

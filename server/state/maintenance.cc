@@ -7,12 +7,38 @@ namespace {
 
 constexpr const char* kOperator = "leafsignd";
 
-// Refuses if the witness shows that there has been a store: a lost one is never replaced in
+Status CheckMayCreate(const StoreOptions& options) {
+  if (options.clock() <= options.create_until) {
+    return absl::OkStatus();
+  }
+  return Error(Code::kFailedPrecondition,
+               "there is no store, and --create-until has passed; restore the lost one, or to make "
+               "a first one give a later time");
+}
+
+// The cluster's, or a new one.
+StatusOr<stored::WrappedStoreKey> ObtainStoreKey(const StoreOptions& options,
+                                                 const MasterKey& master) {
+  if (options.shared_table) {
+    ASSIGN_OR_RETURN(const auto cluster, ReadCluster(*options.shared_table));
+    if (cluster) {
+      return cluster->store_key();
+    }
+  }
+  RETURN_IF_ERROR(CheckMayCreate(options));
+  RETURN_IF_ERROR(master.CreateIfAbsent());
+  const Keyring store_key(Secret::Random(Keyring::kKeySize));
+  ASSIGN_OR_RETURN(stored::WrappedStoreKey wrapped, master.Wrap(store_key));
+  RETURN_IF_ERROR(options.shared_table
+                      ? WriteCluster(*options.shared_table, store_key, wrapped, /*replace=*/false)
+                      : absl::OkStatus());
+  return wrapped;
+}
+
+// `unused` fails if the witness shows that there has been a store: a lost one is never replaced in
 // silence.
-Status CreateJournal(Storage& storage, const MasterKey& master, const Directory& witness) {
+Status CreateJournal(Storage& storage, const MasterKey& master, const Status& unused) {
   const Directory& data = storage.data_directory();
-  ASSIGN_OR_RETURN(const std::vector<std::string> witness_files, witness.List());
-  const Status unused = CheckNoOtherStore(witness_files, "");
   if (absl::IsNotFound(data.file().OpenChild(Journal::kFileName, O_RDONLY).status())) {
     RETURN_IF_ERROR(unused);
     RETURN_IF_ERROR(data.file().OpenChild(Journal::kFileName, O_RDONLY | O_CREAT).status());
@@ -23,11 +49,30 @@ Status CreateJournal(Storage& storage, const MasterKey& master, const Directory&
     return absl::OkStatus();  // Unlocking it will tell whether it is sound.
   }
   RETURN_IF_ERROR(unused);
-  RETURN_IF_ERROR(master.CreateIfAbsent());
-  ASSIGN_OR_RETURN(const auto wrapped, master.Wrap(Keyring(Secret::Random(Keyring::kKeySize))));
-  return storage.journal().Write([&](Database& database) {
-    return PutSetting(database, kStoreKeySetting, wrapped.SerializeAsString());
+  const StoreOptions& options = storage.options();
+  StatusOr<stored::WrappedStoreKey> wrapped;
+  RETURN_IF_ERROR(
+      UntilUnopposed([&] { return (wrapped = ObtainStoreKey(options, master)).status(); }));
+  return storage.journal().Write([&](Database& database) -> Status {
+    RETURN_IF_ERROR(PutSetting(database, kStoreKeySetting, wrapped->SerializeAsString()));
+    return options.shared_table ? PutSetting(database, kSlotSetting, std::to_string(options.slot))
+                                : absl::OkStatus();
   });
+}
+
+// True if the witness has its record of the store.
+StatusOr<bool> OpenOrCreate(Storage& storage, const MasterKey& master) {
+  if (storage.options().shared_table) {
+    RETURN_IF_ERROR(CreateJournal(storage, master, absl::OkStatus()));
+    RETURN_IF_ERROR(storage.UnlockJournal(UnlockWith(master)));
+    RETURN_IF_ERROR(storage.AttachCluster());
+    return true;
+  }
+  ASSIGN_OR_RETURN(Directory witness, storage.ClaimWitnessDirectory());
+  ASSIGN_OR_RETURN(const std::vector<std::string> witness_files, witness.List());
+  RETURN_IF_ERROR(CreateJournal(storage, master, CheckNoOtherStore(witness_files, "")));
+  RETURN_IF_ERROR(storage.UnlockJournal(UnlockWith(master)));
+  return storage.AttachWitness(std::move(witness));
 }
 
 Status RecordSetting(Storage& storage, std::string_view action, std::string_view name,
@@ -51,10 +96,7 @@ StatusOr<bool> InitialiseStore(const StoreOptions& options, const MasterKey& mas
   Storage storage(options);
   RETURN_IF_ERROR(MakeDirectories(options.data_directory));
   RETURN_IF_ERROR(storage.ClaimDataDirectory());
-  ASSIGN_OR_RETURN(Directory witness, storage.ClaimWitnessDirectory());
-  RETURN_IF_ERROR(CreateJournal(storage, master, witness));
-  RETURN_IF_ERROR(storage.UnlockJournal(UnlockWith(master)));
-  ASSIGN_OR_RETURN(const bool has_store_file, storage.AttachWitness(std::move(witness)));
+  ASSIGN_OR_RETURN(const bool has_store_file, OpenOrCreate(storage, master));
   const Status complete = storage.Setting(kCompleteSetting).status();
   if (!absl::IsNotFound(complete)) {
     return complete.ok() ? StatusOr<bool>(false) : complete;
@@ -72,7 +114,26 @@ Status ChangeMasterKey(const StoreOptions& options, const MasterKey& master,
   RETURN_IF_ERROR(storage.OpenFiles(UnlockWith(master)));
   RETURN_IF_ERROR(new_master.CreateIfAbsent());
   ASSIGN_OR_RETURN(const auto wrapped, new_master.Wrap(storage.keyring()));
+  // A replica that loses its disk gets the store key from there.
+  RETURN_IF_ERROR(options.shared_table ? WriteCluster(*options.shared_table, storage.keyring(),
+                                                      wrapped, /*replace=*/true)
+                                       : absl::OkStatus());
   return RecordSetting(storage, "change-master-key", kStoreKeySetting, wrapped.SerializeAsString());
+}
+
+Status SeedEtcd(const StoreOptions& options, const MasterKey& master) {
+  if (!options.shared_table) {
+    return Error(Code::kInvalidArgument, "give --etcd, --slot and --slots");
+  }
+  Storage storage(options);
+  RETURN_IF_ERROR(storage.ClaimDataDirectory());
+  RETURN_IF_ERROR(storage.OpenJournal(UnlockWith(master)));
+  ASSIGN_OR_RETURN(const auto wrapped, master.Wrap(storage.keyring()));
+  const Status written =
+      WriteCluster(*options.shared_table, storage.keyring(), wrapped, /*replace=*/false);
+  return absl::IsAborted(written)
+             ? Error(Code::kAlreadyExists, "etcd already holds a cluster, and nothing was changed")
+             : written;
 }
 
 StatusOr<std::string> RestoreJournal(const StoreOptions& options, const MasterKey& master,
@@ -97,9 +158,11 @@ StatusOr<std::string> RestoreJournal(const StoreOptions& options, const MasterKe
                  Quoted(backup), MessageOf(sound));
   }
   storage.journal().Close();
-  ASSIGN_OR_RETURN(const Directory witness, storage.ClaimWitnessDirectory());
-  ASSIGN_OR_RETURN(const std::vector<std::string> witness_files, witness.List());
-  RETURN_IF_ERROR(CheckNoOtherStore(witness_files, storage.keyring().id()));
+  if (!options.shared_table) {
+    ASSIGN_OR_RETURN(const Directory witness, storage.ClaimWitnessDirectory());
+    ASSIGN_OR_RETURN(const std::vector<std::string> witness_files, witness.List());
+    RETURN_IF_ERROR(CheckNoOtherStore(witness_files, storage.keyring().id()));
+  }
 
   // The former journal may hold ledger entries that the backup lacks. Its log must go with it, or
   // SQLite would apply that to the backup.

@@ -5,6 +5,7 @@
 #include "crypto/kernels.h"
 #include "server/state/call.h"
 #include "server/state/ledger.h"
+#include "server/state/shared_table.h"
 
 namespace leafsign {
 
@@ -16,6 +17,13 @@ struct StoreOptions {
   unsigned threads = 1;  // For one piece of work, and for the calls on one key.
   Clock clock = absl::Now;
   std::function<void(absl::Duration)> observe_reservation = [](absl::Duration) {};
+  uint64_t max_batch = UINT64_MAX;                   // Leaves in one reservation.
+  absl::Time create_until = absl::InfiniteFuture();  // After this, no new store is made.
+
+  // In a cluster, this takes the place of the witness directory.
+  std::shared_ptr<SharedTable> shared_table = nullptr;
+  uint32_t slot = 0;
+  uint32_t slots = 1;
 };
 
 }  // namespace leafsign

@@ -3,6 +3,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
 
+#include "server/state/cluster_rules.h"
+
 namespace leafsign {
 namespace {
 
@@ -31,11 +33,48 @@ Status RenewIfLost(Store& store, const Call& call) {
   return store.ledger().Record({Act(call.caller, "renew-identity", identity.Text())});
 }
 
-// Whether the key's record has yet to learn that this leaf was used.
-bool Contradicts(const HeldKey& key, uint64_t leaf) {
-  const Share share = key.SnapshotOf(static_cast<int>(leaf / key.pair().share_size()));
-  return (share.state() != Share::HELD || leaf % key.pair().share_size() >= share.mark()) &&
-         key.CheckUnlocked().ok();
+enum class Proof : uint8_t {
+  kNothing,
+  kRollback,
+  kOpenedElsewhere,  // A recovered copy of this store has opened a share that is in reserve here.
+};
+
+int ShareOf(const HeldKey& key, const stored::Receipt& receipt) {
+  return static_cast<int>(receipt.leaf() / key.pair().share_size());
+}
+
+Proof Judge(Store& store, const stored::Receipt& receipt) {
+  const bool ours = receipt.identity_tag() == store.store_file().identity_tag();
+  const HeldKey* key = store.keys().FindById(receipt.key_id());
+  if (key == nullptr) {
+    return ours ? Proof::kRollback : Proof::kNothing;
+  }
+  const Share share = key->SnapshotOf(ShareOf(*key, receipt));
+  const bool held = share.state() == Share::HELD;
+  if ((held && (share.slot() != store.options().slot ||
+                receipt.leaf() % key->pair().share_size() < share.mark())) ||
+      !key->CheckUnlocked().ok()) {
+    return Proof::kNothing;
+  }
+  return ours || held ? Proof::kRollback : Proof::kOpenedElsewhere;
+}
+
+Status ActOn(Store& store, const Call& call, const stored::Receipt& receipt, Proof proof) {
+  if (proof == Proof::kRollback) {
+    spdlog::error("a receipt proves that this store was rolled back; locking its stateful keys");
+    RETURN_IF_ERROR(LockAfterRollback(store, call.caller));
+  }
+  HeldKey* key = store.keys().FindById(receipt.key_id());
+  if (proof == Proof::kNothing || key == nullptr) {
+    return absl::OkStatus();
+  }
+  const int share = ShareOf(*key, receipt);
+  return key->Change(Act(call.caller, "close-share"), IfLocked::kWriteWitness,
+                     [&](KeyRecord& record) {
+                       CloseShare(record, share);
+                       return fmt::format("share {}: a receipt shows that leaf {} was used", share,
+                                          receipt.leaf());
+                     });
 }
 
 }  // namespace
@@ -50,38 +89,26 @@ std::string MakeReceipt(Store& store, const HeldKey& key, uint64_t leaf) {
 
 Status CheckReceipt(Store& store, const Call& call, std::string_view sealed) {
   const auto receipt = store.keyring().UnsealAs<stored::Receipt>(kReceiptLabel, sealed);
-  if (!receipt.ok()) {
+  if (!receipt.ok() || Judge(store, *receipt) == Proof::kNothing) {
     return absl::OkStatus();
   }
-  const bool ours = receipt->identity_tag() == store.store_file().identity_tag();
-  HeldKey* key = store.keys().FindById(receipt->key_id());
-  if (key == nullptr ? !ours : !Contradicts(*key, receipt->leaf())) {
-    return absl::OkStatus();
+  if (store.cluster() != nullptr) {  // It may only be newer than what this replica has read.
+    RETURN_IF_ERROR(store.Follow());
+    HeldKey* key = store.keys().FindById(receipt->key_id());
+    RETURN_IF_ERROR(key != nullptr ? key->CatchUp() : absl::OkStatus());
+    if (Judge(store, *receipt) == Proof::kNothing) {
+      return absl::OkStatus();
+    }
   }
-  const auto share =
-      key == nullptr ? 0 : static_cast<int>(receipt->leaf() / key->pair().share_size());
-  // If not, a recovered copy of this store has opened one of the shares that are in reserve here.
-  const bool rolled_back = ours || key->SnapshotOf(share).state() == Share::HELD;
-
   // Locking takes many syncs, and nothing may sign meanwhile.
   ++store.suspensions();
   const absl::Cleanup resume = [&] { --store.suspensions(); };
-  const auto turn = store.TakeTurn();
-  if (key == nullptr ? receipt->identity_tag() != store.store_file().identity_tag()
-                     : !key->CheckUnlocked().ok()) {
-    return absl::OkStatus();  // Another call has acted on the same proof.
-  }
-  if (rolled_back) {
-    spdlog::error("a receipt proves that this store was rolled back; locking its stateful keys");
-    RETURN_IF_ERROR(LockAfterRollback(store, call.caller));
-  }
-  const auto close = [&](KeyRecord& record) {
-    CloseShare(record, share);
-    return fmt::format("share {}: a receipt shows that leaf {} was used", share, receipt->leaf());
-  };
-  return key == nullptr
-             ? absl::OkStatus()
-             : key->Change(Act(call.caller, "close-share"), IfLocked::kWriteWitness, close);
+  std::optional<Proof> proof;
+  return store.Administer([&] {
+    // Another call may have acted on the same proof. A second attempt keeps to the first's finding.
+    proof = proof.value_or(Judge(store, *receipt));
+    return ActOn(store, call, *receipt, *proof);
+  });
 }
 
 Status LockAfterRollback(Store& store, std::string_view caller) {
@@ -91,10 +118,14 @@ Status LockAfterRollback(Store& store, std::string_view caller) {
   }
   for (HeldKey* key : store.keys().AllNamed()) {
     if (key->algorithm().stateful() && key->CheckUnlocked().ok()) {
-      RETURN_IF_ERROR(key->Change(Act(caller, "lock"), IfLocked::kRefuse, [](KeyRecord& record) {
-        record.set_rolled_back(true);
-        return "a receipt proves a rollback";
-      }));
+      RETURN_IF_ERROR(
+          key->Change(Act(caller, "lock"), IfLocked::kSpareWitness, [&](KeyRecord& record) {
+            if (store.cluster() != nullptr) {
+              DoubtOwnShares(record);
+            }
+            record.set_rolled_back(true);
+            return "a receipt proves a rollback";
+          }));
     }
   }
   const auto finish = [](stored::StoreRecord& record) { record.clear_rollback_pending(); };
@@ -102,49 +133,53 @@ Status LockAfterRollback(Store& store, std::string_view caller) {
 }
 
 Status RecoverKey(Store& store, const Call& call, const v1::RecoverKeyRequest& request) {
-  const auto turn = store.TakeTurn();
-  ASSIGN_OR_RETURN(HeldKey * key, FindForShare(store, request));
-  if (key->CheckUnlocked().ok()) {
-    return Error(
-        Code::kFailedPrecondition,
-        "{} is not locked; `leafsign key open-share` opens a reserve share without closing others",
-        key->Title());
-  }
-  const std::optional<KeyRecord> stale = key->stale();
-  const auto recover = [&](KeyRecord& record) -> StatusOr<std::string> {
-    const std::string closed = ListShares(OpenShares(record));
-    CloseDoubtfulShares(record, stale);
-    RETURN_IF_ERROR(OpenReserveShare(record, request.share()));
-    record.set_rolled_back(false);
-    return fmt::format("opened share {}, closed {}", request.share(), closed);
-  };
-  KeyRecord rehearsal = key->Snapshot();
-  RETURN_IF_ERROR(recover(rehearsal).status());
-  RETURN_IF_ERROR(RenewIfLost(store, call));
-  RETURN_IF_ERROR(key->Change(Act(call.caller, "recover"), IfLocked::kWriteWitness, recover));
-  store.builder().Prepare(*key);
-  return absl::OkStatus();
+  return store.Administer([&]() -> Status {
+    ASSIGN_OR_RETURN(HeldKey * key, FindForShare(store, request));
+    // A cluster cannot always tell that etcd and a journal have both gone back.
+    if (key->CheckUnlocked().ok() && store.cluster() == nullptr) {
+      return Error(Code::kFailedPrecondition,
+                   "{} is not locked; `leafsign key open-share` opens a reserve share without "
+                   "closing others",
+                   key->Title());
+    }
+    const std::optional<KeyRecord> stale = key->stale();
+    const auto recover = [&](KeyRecord& record) -> StatusOr<std::string> {
+      const std::string closed = ListShares(OpenShares(record));
+      CloseDoubtfulShares(record, stale);
+      RETURN_IF_ERROR(OpenReserveShare(record, request.share()));
+      record.set_rolled_back(false);
+      return fmt::format("opened share {}, closed {}", request.share(), closed);
+    };
+    KeyRecord rehearsal = key->Snapshot();
+    RETURN_IF_ERROR(recover(rehearsal).status());
+    RETURN_IF_ERROR(RenewIfLost(store, call));
+    RETURN_IF_ERROR(key->Change(Act(call.caller, "recover"), IfLocked::kWriteWitness, recover));
+    store.builder().Prepare(*key);
+    return absl::OkStatus();
+  });
 }
 
 Status OpenShare(Store& store, const Call& call, const v1::OpenShareRequest& request) {
-  const auto turn = store.TakeTurn();
-  ASSIGN_OR_RETURN(HeldKey * key, FindForShare(store, request));
-  RETURN_IF_ERROR(key->Change(Act(call.caller, "open-share"), IfLocked::kRefuse,
-                              [&](KeyRecord& record) -> StatusOr<std::string> {
-                                RETURN_IF_ERROR(OpenReserveShare(record, request.share()));
-                                return fmt::format("opened share {}", request.share());
-                              }));
-  store.builder().Prepare(*key);
-  return absl::OkStatus();
+  return store.Administer([&]() -> Status {
+    ASSIGN_OR_RETURN(HeldKey * key, FindForShare(store, request));
+    RETURN_IF_ERROR(key->Change(Act(call.caller, "open-share"), IfLocked::kRefuse,
+                                [&](KeyRecord& record) -> StatusOr<std::string> {
+                                  RETURN_IF_ERROR(OpenReserveShare(record, request.share()));
+                                  return fmt::format("opened share {}", request.share());
+                                }));
+    store.builder().Prepare(*key);
+    return absl::OkStatus();
+  });
 }
 
 Status RenewIdentity(Store& store, const Call& call) {
-  const auto turn = store.TakeTurn();
-  if (store.store_file().CheckAuthentic().ok()) {
-    return Error(Code::kFailedPrecondition,
-                 "the store still has its identity; `leafsign status` shows it");
-  }
-  return RenewIfLost(store, call);
+  return store.Administer([&]() -> Status {
+    if (store.store_file().CheckAuthentic().ok()) {
+      return Error(Code::kFailedPrecondition,
+                   "the store still has its identity; `leafsign status` shows it");
+    }
+    return RenewIfLost(store, call);
+  });
 }
 
 }  // namespace leafsign

@@ -73,7 +73,7 @@ v1::GetStatusResponse DescribeStore(Store& store, const Call& call) {
   v1::GetStatusResponse status;
   status.set_version(LEAFSIGN_VERSION);
   status.set_isa(std::string(store.options().code_path.name));
-  status.set_failure(MessageOf(store.fuse().Check()));
+  status.set_failure(MessageOf(store.Health()));
   if (const StatusOr<Identity> identity = store.store_file().identity(); identity.ok()) {
     status.set_identity(identity->Text());
   }

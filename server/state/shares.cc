@@ -9,7 +9,12 @@ namespace {
 uint64_t ShareSize(const KeyRecord& key) { return key.pair().share_size(); }
 
 bool IsOpen(const KeyRecord& key, const Share& share) {
-  return share.state() == Share::HELD && share.mark() < ShareSize(key);
+  return IsOwn(key, share) && share.mark() < ShareSize(key);
+}
+
+void Hold(const KeyRecord& key, Share& share) {
+  share.set_state(Share::HELD);
+  share.set_slot(key.own_slot());
 }
 
 template <class Predicate>
@@ -23,14 +28,18 @@ std::vector<int> SharesWhere(const KeyRecord& key, const Predicate& wanted) {
   return numbers;
 }
 
+}  // namespace
+
+bool IsOwn(const KeyRecord& key, const Share& share) {
+  return share.state() == Share::HELD && share.slot() == key.own_slot();
+}
+
 void RaiseMark(KeyRecord& key, Share& share, uint64_t mark) {
   if (mark > share.mark()) {
     key.set_spent(key.spent() + mark - share.mark());
     share.set_mark(mark);
   }
 }
-
-}  // namespace
 
 std::string KeyIdOf(const PublicKey& key) { return AsString(Sha256Of({key.Der()})); }
 
@@ -53,10 +62,16 @@ StatusOr<PublicKey> CheckRecord(const KeyRecord& key) {
   return public_key;
 }
 
-void DealShares(KeyRecord& key, uint64_t capacity, uint32_t reserve) {
+bool SameRecord(const KeyRecord& a, const KeyRecord& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+
+void DealShares(KeyRecord& key, uint64_t capacity, uint32_t reserve, uint32_t slots) {
   key.mutable_pair()->set_share_size(capacity / kShares);
   for (uint32_t i = 0; i < kShares; ++i) {
-    key.add_shares()->set_state(i + reserve < kShares ? Share::HELD : Share::RESERVE);
+    Share& share = *key.add_shares();
+    share.set_state(i + reserve < kShares ? Share::HELD : Share::RESERVE);
+    share.set_slot(i % slots);
   }
 }
 
@@ -91,7 +106,9 @@ void CloseShare(KeyRecord& key, int share) {
   if (closing.state() == Share::HELD || closing.state() == Share::RESERVE) {
     RaiseMark(key, closing, ShareSize(key));
   }
-  closing.set_state(Share::HELD);
+  if (closing.state() != Share::HELD) {
+    Hold(key, closing);
+  }
   closing.set_mark(ShareSize(key));
 }
 
@@ -106,7 +123,7 @@ Status OpenReserveShare(KeyRecord& key, uint32_t share) {
                  "share {} of key {} is not in reserve here; in reserve: {}", share,
                  Quoted(key.pair().name()), ListShares(reserve));
   }
-  key.mutable_shares(static_cast<int>(share))->set_state(Share::HELD);
+  Hold(key, *key.mutable_shares(static_cast<int>(share)));
   return absl::OkStatus();
 }
 
@@ -137,8 +154,7 @@ KeyRecord Reconcile(const KeyRecord& journal, KeyRecord witness) {
 
 void CloseDoubtfulShares(KeyRecord& key, const std::optional<KeyRecord>& stale) {
   for (int i = 0; i < key.shares_size(); ++i) {
-    if (key.shares(i).state() == Share::HELD ||
-        (stale && stale->shares(i).state() == Share::HELD)) {
+    if (IsOwn(key, key.shares(i)) || (stale && stale->shares(i).state() == Share::HELD)) {
       CloseShare(key, i);
     } else if (key.shares(i).state() == Share::ARRIVING) {
       key.mutable_shares(i)->set_state(Share::ABSENT);
@@ -160,7 +176,7 @@ Share Depart(KeyRecord& key, int share, const Identity& recipient,
     departure.set_recipient(recipient.bytes());
     departure.set_state(leaving.state());
     departure.set_mark(leaving.mark());
-    leaving.set_state(Share::HELD);
+    Hold(key, leaving);
     leaving.set_mark(ShareSize(key));
   }
   Share sent;
@@ -171,10 +187,12 @@ Share Depart(KeyRecord& key, int share, const Identity& recipient,
   return sent;
 }
 
-void Arrive(KeyRecord& key, int share, const Share& imported) {
+void Arrive(KeyRecord& key, int share, const Share& imported, uint32_t slots) {
   Share& here = *key.mutable_shares(share);
   if (here.state() == Share::ARRIVING) {
     here = imported;
+    here.set_slot(share % slots);
+    here.clear_doubtful();
   } else if (here.state() == Share::HELD) {
     RaiseMark(key, here, imported.mark());
   } else if (here.state() != imported.state()) {

@@ -18,9 +18,16 @@ std::string KeyIdOf(const PublicKey& key);
 // Checks that a record from a file or a bundle is consistent, and returns its public key.
 StatusOr<PublicKey> CheckRecord(const KeyRecord& key);
 
-// Gives a new stateful key its shares, of which the last `reserve` stay in reserve.
-void DealShares(KeyRecord& key, uint64_t capacity, uint32_t reserve);
+bool SameRecord(const KeyRecord& a, const KeyRecord& b);
 
+// Gives a new stateful key its shares, of which the last `reserve` stay in reserve. The others
+// go to the slots in turn.
+void DealShares(KeyRecord& key, uint64_t capacity, uint32_t reserve, uint32_t slots);
+
+bool IsOwn(const KeyRecord& key, const Share& share);  // Held by this slot.
+void RaiseMark(KeyRecord& key, Share& share, uint64_t mark);
+
+// Of this slot.
 std::vector<int> OpenShares(const KeyRecord& key);
 std::vector<int> ReserveShares(const KeyRecord& key);
 uint64_t LeavesPastMarks(const KeyRecord& key);
@@ -44,6 +51,6 @@ bool CanDepart(const KeyRecord& key, int share, const Identity& recipient);
 // Closes the share here, unless it has gone already, and returns it as its recipient will have it.
 Share Depart(KeyRecord& key, int share, const Identity& recipient, const std::string& own_store_id);
 // Takes in an imported share. Only one that is ARRIVING can become usable.
-void Arrive(KeyRecord& key, int share, const Share& imported);
+void Arrive(KeyRecord& key, int share, const Share& imported, uint32_t slots);
 
 }  // namespace leafsign

@@ -181,6 +181,7 @@ StatusOr<HeldKey*> CheckedKey(Store& store, const v1::SignRequest& request) {
   RETURN_IF_ERROR(CheckRequestId(request.request_id()));
   ASSIGN_OR_RETURN(HeldKey * key, store.keys().Find(request.key(), request.key_version()));
   RETURN_IF_ERROR(FrameOf(key->public_key(), request).status());
+  RETURN_IF_ERROR(store.Health());  // Out of touch, it might not know that the key is disabled.
   RETURN_IF_ERROR(key->CheckUsable());
   return key;
 }

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "server/state/file_witness.h"
+
 namespace leafsign {
 
 Unlock UnlockWith(const MasterKey& master) {
@@ -11,8 +13,12 @@ Unlock UnlockWith(const MasterKey& master) {
 Status Storage::OpenFiles(const Unlock& unlock) {
   RETURN_IF_ERROR(ClaimDataDirectory());
   RETURN_IF_ERROR(OpenJournal(unlock));
-  ASSIGN_OR_RETURN(Directory directory, ClaimWitnessDirectory());
-  RETURN_IF_ERROR(AttachWitness(std::move(directory)).status());
+  if (options_.shared_table) {
+    RETURN_IF_ERROR(AttachCluster());
+  } else {
+    ASSIGN_OR_RETURN(Directory directory, ClaimWitnessDirectory());
+    RETURN_IF_ERROR(AttachWitness(std::move(directory)).status());
+  }
   return ledger_->Load(store_file_->record().ledger_head());
 }
 
@@ -46,6 +52,21 @@ Status Storage::OpenJournal(const Unlock& unlock, const std::string& name) {
                                   : (status.ok() ? UnlockJournal(unlock) : status);
 }
 
+Status Storage::CheckSlot() {
+  const StatusOr<std::string> slot = Setting(kSlotSetting);
+  RETURN_IF_ERROR(UnlessMissing(slot.status()));
+  if (slot.value_or("") == (options_.shared_table ? std::to_string(options_.slot) : "")) {
+    return absl::OkStatus();
+  }
+  if (!slot.ok()) {
+    return Error(Code::kFailedPrecondition,
+                 "this store was made without --etcd; to move its keys to a cluster, use `leafsign "
+                 "key transfer`");
+  }
+  return Error(Code::kFailedPrecondition,
+               "this journal is a cluster's, and needs --etcd and --slot {}", Printable(*slot));
+}
+
 Status Storage::UnlockJournal(const Unlock& unlock) {
   const StatusOr<std::string> bytes = Setting(kStoreKeySetting);
   stored::WrappedStoreKey wrapped;
@@ -53,13 +74,32 @@ Status Storage::UnlockJournal(const Unlock& unlock) {
     return DamagedJournal("it has no store key");
   }
   RETURN_IF_ERROR(bytes.status());
+  RETURN_IF_ERROR(CheckSlot());
   ASSIGN_OR_RETURN(keyring_, unlock(wrapped));
   ledger_ = std::make_unique<Ledger>(journal_, *keyring_, options_.clock);
   return absl::OkStatus();
 }
 
 StatusOr<bool> Storage::AttachWitness(Directory directory) {
-  witness_ = std::make_unique<Witness>(std::move(directory), *keyring_, fuse_);
+  witness_ = std::make_unique<FileWitness>(std::move(directory), *keyring_, fuse_);
+  return LoadStoreFile();
+}
+
+Status Storage::AttachCluster() {
+  auto witness = std::make_unique<SharedWitness>(options_, *keyring_);
+  cluster_ = witness.get();
+  witness_ = std::move(witness);
+  RETURN_IF_ERROR(cluster_->CheckCluster());
+  ASSIGN_OR_RETURN(const bool has_row, LoadStoreFile());
+  return has_row ? absl::OkStatus() : store_file_->Renew();
+}
+
+Status Storage::Health() {
+  RETURN_IF_ERROR(fuse_.Check());
+  return witness_->CheckInTouch();
+}
+
+StatusOr<bool> Storage::LoadStoreFile() {
   store_file_ = std::make_unique<StoreFile>(*witness_, *keyring_);
   return store_file_->Load();
 }

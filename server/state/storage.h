@@ -3,6 +3,7 @@
 
 #include "server/state/master_key.h"
 #include "server/state/options.h"
+#include "server/state/shared_witness.h"
 #include "server/state/store_file.h"
 
 namespace leafsign {
@@ -15,6 +16,7 @@ Unlock UnlockWith(const MasterKey& master);
 // The journal's settings. The second is there once `init` has finished.
 constexpr std::string_view kStoreKeySetting = "store key";
 constexpr std::string_view kCompleteSetting = "complete";
+constexpr std::string_view kSlotSetting = "slot";  // Only in a cluster.
 
 class Storage {
  public:
@@ -29,11 +31,15 @@ class Storage {
   Status UnlockJournal(const Unlock& unlock);
   // False if the directory has no file for this store.
   StatusOr<bool> AttachWitness(Directory directory);
+  Status AttachCluster();
 
   // Lets go of the files. Every later use of them fails.
   void Close();
 
   StatusOr<std::string> Setting(std::string_view name);
+
+  // Fails while nothing can be signed.
+  Status Health();
 
   const StoreOptions& options() const { return options_; }
   const Keyring& keyring() const { return *keyring_; }
@@ -44,9 +50,13 @@ class Storage {
   Journal& journal() { return journal_; }
   Ledger& ledger() { return *ledger_; }
   Witness& witness() { return *witness_; }
+  SharedWitness* cluster() { return cluster_; }  // The same, or null if the witness is files.
   StoreFile& store_file() { return *store_file_; }
 
  private:
+  Status CheckSlot();
+  StatusOr<bool> LoadStoreFile();
+
   StoreOptions options_;
   std::shared_ptr<const Keyring> keyring_;
   Fuse fuse_;
@@ -55,6 +65,7 @@ class Storage {
   Journal journal_{fuse_};
   std::unique_ptr<Ledger> ledger_;
   std::unique_ptr<Witness> witness_;
+  SharedWitness* cluster_ = nullptr;
   std::unique_ptr<StoreFile> store_file_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "server/state/following.h"
 #include "server/state/loading.h"
 #include "server/state/recovery.h"
 
@@ -18,31 +19,56 @@ Status Store::Load() {
   // Both places are written once before any key is, so that a disk that still fails costs no leaf.
   RETURN_IF_ERROR(journal().Write(
       [&](Database& database) { return PutSetting(database, kCompleteSetting, RandomString(8)); }));
-  ASSIGN_OR_RETURN(const std::set<int64_t> tree_tags, LoadKeys(*this, keys_));
+  RETURN_IF_ERROR(LoadKeys(*this, keys_));
+  RETURN_IF_ERROR(Follow());
   RETURN_IF_ERROR(WitnessLedgerHead());
   if (const Status authentic = store_file().CheckAuthentic(); !authentic.ok()) {
     spdlog::warn("{}", MessageOf(authentic));
   }
   if (store_file().record().rollback_pending()) {
-    RETURN_IF_ERROR(LockAfterRollback(*this, ""));
+    RETURN_IF_ERROR(Administer([&] { return LockAfterRollback(*this, ""); }));
   }
-  for (HeldKey* key : keys_.AllNamed()) {
-    builder_.Prepare(*key);
+  std::set<int64_t> tree_tags;
+  for (HeldKey* key : keys_.All()) {
+    if (key->deleted()) {
+      continue;
+    }
+    tree_tags.insert(key->pair().tree_tag());
+    if (!keys_.IsNamed(*key)) {
+      spdlog::warn("an older {} is hidden while a newer key has its name", key->Title());
+    } else if (const Status state = key->CheckUnlocked(); !state.ok()) {
+      spdlog::warn("{}", MessageOf(state));
+    } else {
+      builder_.Prepare(*key);
+    }
   }
   return trees_.DropAllBut(tree_tags);
+}
+
+Status Store::Administer(const std::function<Status()>& act) {
+  const std::lock_guard turn(turn_);
+  return UntilUnopposed([&]() -> Status {
+    RETURN_IF_ERROR(cluster() != nullptr ? FollowCluster(*this, *cluster()) : absl::OkStatus());
+    return act();
+  });
+}
+
+Status Store::Follow() {
+  return cluster() != nullptr ? Administer(absl::OkStatus) : absl::OkStatus();
 }
 
 StatusOr<HeldKey*> Store::Admit(const KeyRecord& record, v1::LedgerEntry act) {
   ASSIGN_OR_RETURN(PublicKey public_key, CheckRecord(record));
   RETURN_IF_ERROR(keys_.CheckRoomFor(record.pair()));
   RETURN_IF_ERROR(keys_.CheckLimit(1));
-  auto key =
-      std::make_unique<HeldKey>(*this, std::move(public_key),
-                                HeldKey::Found{record, {WitnessNameOf(record.pair().id()), {}}});
+  auto key = std::make_unique<HeldKey>(*this, std::move(public_key),
+                                       HeldKey::Found{record, {WitnessNameOf(record.pair().id())}});
   const std::string detail = act.detail();
   RETURN_IF_ERROR(key->Change(std::move(act), HeldKey::IfLocked::kWriteWitness,
                               [&](KeyRecord&) -> StatusOr<std::string> { return detail; }));
-  return &keys_.Add(std::move(key), /*named=*/true);
+  HeldKey& added = keys_.Add(std::move(key));
+  keys_.GiveName(added);
+  return &added;
 }
 
 Status Store::WitnessLedgerHead() {
@@ -50,14 +76,17 @@ Status Store::WitnessLedgerHead() {
   if (witnessed_sequence_ == head.sequence() || !store_file().CheckAuthentic().ok()) {
     return absl::OkStatus();
   }
+  RETURN_IF_ERROR(store_file().Change(
+      [&](stored::StoreRecord& record) { *record.mutable_ledger_head() = head; }));
   witnessed_sequence_ = head.sequence();
-  return store_file().Change(
-      [&](stored::StoreRecord& record) { *record.mutable_ledger_head() = head; });
+  return absl::OkStatus();
 }
 
 Status Store::Settle() {
   for (HeldKey* key : keys_.AllNamed()) {
-    RETURN_IF_ERROR(key->GiveBackBatch());
+    if (key->HasBatch()) {
+      RETURN_IF_ERROR(Administer([&] { return key->GiveBackBatch(); }));
+    }
   }
   RETURN_IF_ERROR(WitnessLedgerHead());
   return journal().Checkpoint();

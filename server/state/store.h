@@ -24,8 +24,11 @@ class Store : public Storage {
   QuotaBook& quotas() { return quotas_; }
   Claims& request_ids() { return request_ids_; }
 
-  // Administrative acts take turns. Signing needs no turn.
-  [[nodiscard]] std::unique_lock<std::mutex> TakeTurn() { return std::unique_lock(turn_); }
+  // Administrative acts take turns; signing needs none. In a cluster, the act sees all earlier
+  // ones, and is run again if another replica gets in between.
+  Status Administer(const std::function<Status()>& act);
+  // Takes in what other replicas have done, if there are any.
+  Status Follow();
 
   // Writes a key version that is new to this store, and adds it to the table.
   StatusOr<HeldKey*> Admit(const KeyRecord& record, v1::LedgerEntry act);

@@ -5,15 +5,16 @@
 namespace leafsign {
 namespace {
 
-constexpr const char* kSuffix = ".store";
 constexpr size_t kSaltSize = 32;
 constexpr size_t kIdentityTagSize = 8;
+
+std::string StoreFileName(std::string_view store_id) { return Hex(store_id).append(kStoreSuffix); }
 
 }  // namespace
 
 Status CheckNoOtherStore(const std::vector<std::string>& names, std::string_view store_id) {
   for (const std::string& name : names) {
-    if (name.ends_with(kSuffix) && name != Hex(store_id) + kSuffix) {
+    if (name.ends_with(kStoreSuffix) && name != StoreFileName(store_id)) {
       return Error(
           Code::kFailedPrecondition,
           "the witness directory belongs to a store that is not in the data directory; check "
@@ -27,10 +28,10 @@ StatusOr<bool> StoreFile::Load() {
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(const std::vector<std::string> names, witness_.List());
   RETURN_IF_ERROR(CheckNoOtherStore(names, keyring_.id()));
-  ASSIGN_OR_RETURN(const Testimony testimony, witness_.Read(Hex(keyring_.id()) + kSuffix));
+  ASSIGN_OR_RETURN(const Testimony testimony, witness_.Read(StoreFileName(keyring_.id())));
   slot_ = testimony.slot;
   LEAFSIGN_CHECK(record_.ParseFromString(testimony.record.value_or("")));
-  return std::ranges::count(names, slot_.name) != 0;
+  return slot_.authentic() || std::ranges::count(names, slot_.name) != 0;
 }
 
 stored::StoreRecord StoreFile::record() const {
@@ -79,7 +80,7 @@ Status StoreFile::Replace(const Edit& edit) {
   stored::StoreRecord record = record_;
   WitnessSlot slot = slot_;
   edit(record);
-  RETURN_IF_ERROR(witness_.Write(slot, record.SerializeAsString()));
+  RETURN_IF_ERROR(witness_.Write(slot, record.SerializeAsString(), News::kNone));
   const std::lock_guard lock(mutex_);
   record_ = std::move(record);
   slot_ = std::move(slot);

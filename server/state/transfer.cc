@@ -71,6 +71,23 @@ StatusOr<KeyRecord> Dispatch(Store& store, const Call& call, const Consignment& 
   return sent;
 }
 
+StatusOr<stored::BundleContents> DispatchAll(Store& store, const Call& call,
+                                             const v1::TransferKeysRequest& request,
+                                             const Identity& recipient) {
+  ASSIGN_OR_RETURN(const std::vector<HeldKey*> keys, ChooseKeys(store, request));
+  const std::set<uint32_t> listed(request.shares().begin(), request.shares().end());
+  std::vector<Consignment> consignments;
+  for (HeldKey* key : keys) {
+    ASSIGN_OR_RETURN(std::vector<int> shares, ChooseShares(*key, recipient, listed));
+    consignments.push_back({key, std::move(shares)});
+  }
+  stored::BundleContents contents;
+  for (const Consignment& consignment : consignments) {
+    ASSIGN_OR_RETURN(*contents.add_keys(), Dispatch(store, call, consignment, recipient));
+  }
+  return contents;
+}
+
 }  // namespace
 
 StatusOr<std::string> TransferKeys(Store& store, const Call& call,
@@ -84,19 +101,10 @@ StatusOr<std::string> TransferKeys(Store& store, const Call& call,
   RETURN_IF_ERROR(
       SealBundle(store.keyring(), recipient, {}).status());  // Before anything is closed.
 
-  const auto turn = store.TakeTurn();
-  ASSIGN_OR_RETURN(const std::vector<HeldKey*> keys, ChooseKeys(store, request));
-  const std::set<uint32_t> listed(request.shares().begin(), request.shares().end());
-  std::vector<Consignment> consignments;
-  for (HeldKey* key : keys) {
-    ASSIGN_OR_RETURN(std::vector<int> shares, ChooseShares(*key, recipient, listed));
-    consignments.push_back({key, std::move(shares)});
-  }
-  stored::BundleContents contents;
-  for (const Consignment& consignment : consignments) {
-    ASSIGN_OR_RETURN(*contents.add_keys(), Dispatch(store, call, consignment, recipient));
-  }
-  return SealBundle(store.keyring(), recipient, std::move(contents));
+  StatusOr<stored::BundleContents> contents;
+  RETURN_IF_ERROR(store.Administer(
+      [&] { return (contents = DispatchAll(store, call, request, recipient)).status(); }));
+  return SealBundle(store.keyring(), recipient, *std::move(contents));
 }
 
 }  // namespace leafsign

@@ -1,23 +1,20 @@
-// A directory of sealed files that can tell whether they are copies. Each holds its own inode
-// number and birth time, and is authentic only while those are true. docs/state.md has the reasons.
+// The second copy of what the journal must never forget: files in a directory, or rows in etcd.
 #pragma once
 
 #include <optional>
-#include <shared_mutex>
 
-#include "server/state/directory.h"
-#include "server/state/fuse.h"
 #include "server/state/keyring.h"
 
 namespace leafsign {
 
-// One name in the witness, and what is known of the file that has it.
+// One name in the witness, and what is known of the record that has it.
 struct WitnessSlot {
   std::string name;
-  std::optional<stored::FileStamp> stamp;  // Only if the file is authentic.
-  std::string_view fault = "is missing";   // Otherwise why not, as in "the file is missing".
+  std::optional<stored::FileStamp> stamp = {};  // Of a file, if that is authentic.
+  std::optional<std::string> row = {};          // In etcd, as it was last seen.
+  std::string_view fault = "is missing";        // With neither, why, as in "the file is missing".
 
-  bool authentic() const { return stamp.has_value(); }
+  bool authentic() const { return stamp || row; }
 };
 
 struct Testimony {
@@ -25,33 +22,33 @@ struct Testimony {
   std::optional<std::string> record;  // A copy has one too, though it may be out of date.
 };
 
+// What a write means to the other replicas of a cluster.
+enum class News : uint8_t {
+  kNone,
+  kRepair,  // They must read it.
+  kAct,     // They must read it, and it is refused unless the writer has read all their news.
+};
+
 // Safe to call from several threads, for different slots.
 class Witness {
  public:
-  Witness(Directory directory, const Keyring& keyring, Fuse& fuse)
-      : directory_(std::move(directory)), keyring_(keyring), fuse_(fuse) {}
+  virtual ~Witness() = default;
 
-  // These two are for start-up. Read also finishes a Write that was interrupted.
-  StatusOr<std::vector<std::string>> List() const { return directory_.List(); }
-  StatusOr<Testimony> Read(const std::string& name);
+  virtual StatusOr<std::vector<std::string>> List() const = 0;
+  virtual StatusOr<Testimony> Read(const std::string& name) = 0;
+  // Durably replaces the slot's record. kAborted means that nothing was written, because another
+  // replica was quicker. After any other failure, it is unknown whether it was.
+  virtual Status Write(WitnessSlot& slot, std::string_view record, News news) = 0;
 
-  // Durably replaces the slot's file with an authentic one. If the slot was authentic, this fails
-  // unless its file is still there and has had no other successor.
-  Status Write(WitnessSlot& slot, std::string_view record);
-
-  void Close();
-
- private:
-  StatusOr<stored::WitnessFile> Load(const File& file, const std::string& name) const;
-  Status Save(const File& file, const std::string& name, const stored::WitnessFile& contents) const;
-  StatusOr<File> CreateSuccessor(const std::string& name) const;
-  Status Replace(WitnessSlot& slot, std::string_view record);
-  StatusOr<bool> RetirePredecessor(const std::string& name, const stored::FileStamp& successor);
-
-  std::shared_mutex closing_;
-  Directory directory_;
-  const Keyring& keyring_;
-  Fuse& fuse_;
+  // Fails if other replicas may have done things that this one does not know of.
+  virtual Status CheckInTouch() const { return absl::OkStatus(); }
+  virtual void Close() {}
 };
+
+constexpr std::string_view kKeySuffix = ".key";
+constexpr std::string_view kStoreSuffix = ".store";
+
+// Repeats `attempt` for as long as it is aborted, within reason.
+Status UntilUnopposed(const std::function<Status()>& attempt);
 
 }  // namespace leafsign

@@ -145,3 +145,12 @@ def test_a_key_of_height_20_holds_little_memory(site):
         site.leaf("tall")
     print("KiB before and after:", before, site.peak_kib())
     assert site.peak_kib() - before <= 16 << 10
+
+
+def test_init_makes_no_store_after_its_time(new_site):
+    site = new_site()
+    late = ["init", "--create-until", "2020-01-01T00:00:00Z"]
+    assert "has passed" in site.daemon(*late, status=2)
+    assert not site.master_key.exists()
+    site.daemon("init", "--create-until", "2999-01-01T00:00:00+09:00")
+    assert "already" in site.daemon(*late)

@@ -273,13 +273,15 @@ TEST_F(Recovery, AReceiptLateInABatchStopsItsFirstItem) {
 TEST_F(Recovery, NothingSignsWhileAProofWaitsItsTurn) {
   std::string receipt;
   RollBackAfter([&] { receipt = Must(site_.Sign("k")).receipt(); });
-  auto turn = site_.store->TakeTurn();
-  std::jthread prover([&] { EXPECT_FALSE(site_.Sign("k", "m", "", receipt).ok()); });
-  while (site_.store->suspensions() == 0) {
-    std::this_thread::yield();
-  }
-  EXPECT_FALSE(site_.Sign("k").ok());
-  turn.unlock();
+  std::jthread prover;
+  Must(site_.store->Administer([&] {
+    prover = std::jthread([&] { EXPECT_FALSE(site_.Sign("k", "m", "", receipt).ok()); });
+    while (site_.store->suspensions() == 0) {
+      std::this_thread::yield();
+    }
+    EXPECT_FALSE(site_.Sign("k").ok());
+    return absl::OkStatus();
+  }));
 }
 
 TEST_F(Recovery, LockingIsFinishedAfterACrash) {

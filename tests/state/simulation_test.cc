@@ -1,10 +1,9 @@
 // Drives the real state code over several stores with random sequences of work, faults and
 // operators' mistakes. LEAFSIGN_SIMULATION_SEEDS=FIRST-LAST chooses the sequences.
-#include <absl/strings/str_split.h>
-
 #include <filesystem>
 #include <random>
 
+#include "tests/state/seeds.h"
 #include "tests/state/world.h"
 
 namespace leafsign {
@@ -14,13 +13,13 @@ constexpr int kEventsInSequence = 40;
 constexpr size_t kMostSites = 5;
 
 using Leaf = std::pair<std::string, uint64_t>;  // A key's ID, and a leaf of it.
-using Tally = std::map<std::string, uint64_t>;
 
 class Simulation {
  public:
   Simulation(uint64_t seed, Tally& tally) : random_(seed), healthy_(seed % 3 == 0), tally_(tally) {}
 
-  void Run() {
+  void Run(unsigned ignored_syncs = 0) {
+    faulty_disk::Ignore(ignored_syncs);
     sites_.reserve(kMostSites);
     sites_.emplace_back(world_);
     sites_.emplace_back(world_);
@@ -61,12 +60,6 @@ class Simulation {
     std::vector<std::string> algorithms = {kSmallTrees, kSmallTrees, kOneTree,
                                            "LMS-SHA256_M32_H5_W8", "HSS-SHA256_M32_H5_W8_L2"};
     return Pick(algorithms);
-  }
-
-  static void Require(bool condition, const std::string& promise) {
-    if (!condition) {
-      throw std::runtime_error("broken promise: " + promise);
-    }
   }
 
   void Note(const Site& site, const std::string& event, const Status& status = absl::OkStatus()) {
@@ -339,32 +332,7 @@ class Simulation {
   std::map<std::string, std::vector<std::string>> old_witnesses_;
 };
 
-// Empty if every promise was kept.
-std::string Simulate(uint64_t seed, Tally& tally, unsigned ignored_syncs = 0) {
-  Simulation simulation(seed, tally);
-  try {
-    faulty_disk::Ignore(ignored_syncs);
-    simulation.Run();
-    return "";
-  } catch (const std::runtime_error& error) {
-    return fmt::format("seed {}: {}\n{}", seed, error.what(), simulation.story());
-  }
-}
-
-TEST(Simulation, KeepsEveryPromise) {
-  const char* chosen = secure_getenv("LEAFSIGN_SIMULATION_SEEDS");
-  const std::vector<std::string> range = absl::StrSplit(chosen != nullptr ? chosen : "1-600", '-');
-  Tally tally;
-  const uint64_t last = std::stoull(range.back());
-  for (uint64_t seed = std::stoull(range.front()); seed <= last; ++seed) {
-    const std::string failure = Simulate(seed, tally);
-    ASSERT_TRUE(failure.empty()) << failure;
-  }
-  for (const auto& [event, count] : tally) {
-    fmt::print("{:>10}  {}\n", count, event);
-    EXPECT_TRUE(count > 0 || chosen != nullptr) << event << " never succeeded";
-  }
-}
+TEST(Simulation, KeepsEveryPromise) { SimulateEach<Simulation>("1-600"); }
 
 TEST(Simulation, NoticesEachKindOfMissingSync) {
   for (const unsigned bug :
@@ -372,7 +340,7 @@ TEST(Simulation, NoticesEachKindOfMissingSync) {
     Tally tally;
     bool noticed = false;
     for (uint64_t seed = 1; seed <= 100 && !noticed; ++seed) {
-      noticed = !Simulate(seed, tally, bug).empty();
+      noticed = !Simulate<Simulation>(seed, tally, bug).empty();
     }
     EXPECT_TRUE(noticed) << "kind " << bug;
   }

@@ -76,11 +76,30 @@ Site::Site(World& home) : Site(home, home.NewDirectory(), home.NewDirectory()) {
   Must(Start());
 }
 
+Site::Site(World& home, std::shared_ptr<SharedTable> table, uint32_t own_slot, uint32_t all_slots,
+           bool start)
+    : world(&home),
+      data(home.NewDirectory()),
+      etcd(std::move(table)),
+      slot(own_slot),
+      slots(all_slots) {
+  Must(InitialiseStore(Options(), world->master()));
+  Must(start ? Start() : absl::OkStatus());
+}
+
 Site::Site(World& home, std::string data_directory, std::string witness_directory)
     : world(&home), data(std::move(data_directory)), witness(std::move(witness_directory)) {}
 
 StoreOptions Site::Options() const {
-  return {data, witness, /*ephemeral=*/true, code_path, 1, [home = world] { return home->now; }};
+  return {.data_directory = data,
+          .witness_directory = witness,
+          .ephemeral = true,
+          .code_path = code_path,
+          .clock = [home = world] { return home->now; },
+          .max_batch = max_batch,
+          .shared_table = etcd,
+          .slot = slot,
+          .slots = slots};
 }
 
 Status Site::Start() {

@@ -44,6 +44,9 @@ class World {
 // What a daemon is: two directories, and perhaps an open store.
 struct Site {
   explicit Site(World& home);  // A new store, open.
+  // A new journal for a slot.
+  Site(World& home, std::shared_ptr<SharedTable> table, uint32_t own_slot, uint32_t all_slots,
+       bool start = true);
   Site(World& home, std::string data_directory, std::string witness_directory);  // Not open.
 
   StoreOptions Options() const;
@@ -74,6 +77,10 @@ struct Site {
   std::string witness;
   std::shared_ptr<Store> store;
   CodePath code_path = ToyCodePath();
+  std::shared_ptr<SharedTable> etcd;
+  uint32_t slot = 0;
+  uint32_t slots = 1;
+  uint64_t max_batch = UINT64_MAX;
   Call call = {"tester"};
 };
 

@@ -1,0 +1,88 @@
+#include "server/state/cluster_rules.h"
+
+namespace leafsign {
+namespace {
+
+// A share only ever moves up this list.
+int Rank(const Share& share) {
+  constexpr std::array kStates = {Share::ABSENT, Share::ARRIVING, Share::RESERVE, Share::HELD};
+  return static_cast<int>(std::ranges::find(kStates, share.state()) - kStates.begin());
+}
+
+// `went_back` says that etcd has forgotten something that this replica once read there.
+void MergeShare(KeyRecord& key, Share& ours, const Share& shared, bool went_back) {
+  const bool held_here = ours.state() == Share::HELD;
+  const bool held_there = shared.state() == Share::HELD;
+  if (!held_here) {
+    if (Rank(shared) > Rank(ours)) {
+      ours = shared;
+      key.set_spent(key.spent() + (IsOwn(key, ours) && !ours.has_departure() ? ours.mark() : 0));
+    }
+  } else if (held_there && ours.slot() != shared.slot()) {
+    // Two slots have opened it, on either side of a restore.
+    ours.set_slot(std::min(ours.slot(), shared.slot()));
+    ours.set_mark(key.pair().share_size());
+  } else if (IsOwn(key, ours)) {
+    const bool etcd_is_sure = held_there && !shared.doubtful() && !went_back;
+    ours.set_doubtful(ours.doubtful() && (key.rolled_back() || !etcd_is_sure));
+    if (shared.has_departure() && !ours.has_departure()) {
+      *ours.mutable_departure() = shared.departure();
+    }
+    RaiseMark(key, ours, shared.mark());
+  } else if (held_there && !went_back) {
+    ours = shared;
+  } else {
+    // Only its own slot knows how far the mark had got.
+    ours.set_mark(std::max(ours.mark(), shared.mark()));
+    ours.set_doubtful(true);
+  }
+}
+
+}  // namespace
+
+KeyRecord BlankRecord(const KeyRecord& key, uint32_t own_slot) {
+  KeyRecord blank;
+  *blank.mutable_pair() = key.pair();
+  blank.set_own_slot(own_slot);
+  for (int share = 0; share < key.shares_size(); ++share) {
+    blank.add_shares();
+  }
+  return blank;
+}
+
+KeyRecord SharedPart(KeyRecord key) {
+  key.clear_own_slot();
+  key.clear_spent();
+  key.clear_rolled_back();
+  return key;
+}
+
+KeyRecord Merge(KeyRecord ours, const KeyRecord& shared) {
+  const bool went_back = shared.generation() < ours.generation();
+  ours.set_generation(std::max(ours.generation(), shared.generation()));
+  for (int i = 0; i < ours.shares_size(); ++i) {
+    MergeShare(ours, *ours.mutable_shares(i), shared.shares(i), went_back);
+  }
+  for (const int share : OpenShares(ours)) {
+    ours.set_rolled_back(ours.rolled_back() || ours.shares(share).doubtful());
+  }
+  // The later switch wins, and at a tie the one that disables.
+  if (std::pair(shared.switches(), shared.disabled()) >
+      std::pair(ours.switches(), ours.disabled())) {
+    ours.set_switches(shared.switches());
+    ours.set_disabled(shared.disabled());
+  }
+  if (shared.deleted()) {
+    ours.set_deleted(true);
+    ours.mutable_pair()->clear_wrapped_seeds();
+  }
+  return ours;
+}
+
+void DoubtOwnShares(KeyRecord& key) {
+  for (const int share : OpenShares(key)) {
+    key.mutable_shares(share)->set_doubtful(true);
+  }
+}
+
+}  // namespace leafsign

@@ -1,0 +1,151 @@
+#include "server/state/shared_witness.h"
+
+#include <spdlog/spdlog.h>
+
+namespace leafsign {
+namespace {
+
+constexpr const char* kClusterRow = "cluster";
+constexpr const char* kNewsRow = "news";  // Gets a new random value with all news.
+constexpr std::string_view kKeyRows = "keys/";
+// In case etcd was restored without a call to it failing.
+constexpr absl::Duration kLongestWithoutSurvey = absl::Minutes(1);
+
+std::string RowLabel(const std::string& row) { return "etcd " + row; }
+
+}  // namespace
+
+StatusOr<std::optional<stored::Cluster>> ReadCluster(SharedTable& table) {
+  ASSIGN_OR_RETURN(const std::string row, table.Get(kClusterRow));
+  if (row.empty()) {
+    return std::nullopt;
+  }
+  stored::Cluster cluster;
+  if (!cluster.ParseFromString(row) || cluster.format_version() == 0) {
+    return Error(Code::kDataLoss, "etcd holds something else under --etcd-prefix; choose another");
+  }
+  if (cluster.format_version() > kFormatVersion) {
+    return NewerFormat("the cluster in etcd");
+  }
+  return cluster;
+}
+
+Status WriteCluster(SharedTable& table, const Keyring& store_key,
+                    const stored::WrappedStoreKey& wrapped, bool replace) {
+  stored::Cluster cluster;
+  cluster.set_format_version(kFormatVersion);
+  cluster.set_store_id(store_key.id());
+  *cluster.mutable_store_key() = wrapped;
+  return table.Swap(replace ? SharedTable::Rows() : SharedTable::Rows{{kClusterRow, ""}},
+                    {{kClusterRow, cluster.SerializeAsString()}});
+}
+
+Status SharedWitness::CheckCluster() const {
+  ASSIGN_OR_RETURN(const std::optional<stored::Cluster> cluster, ReadCluster(table_));
+  if (!cluster) {
+    return Error(Code::kFailedPrecondition,
+                 "etcd holds no cluster; check --etcd and --etcd-prefix, restore etcd from a "
+                 "snapshot, or run `leafsignd seed-etcd`");
+  }
+  if (cluster->store_id() != keyring_.id()) {
+    return Error(Code::kFailedPrecondition,
+                 "etcd holds another cluster than the journal's; check --etcd and --etcd-prefix");
+  }
+  return absl::OkStatus();
+}
+
+std::string SharedWitness::RowOf(const std::string& name) const {
+  return name.ends_with(kKeySuffix) ? fmt::format("{}{}", kKeyRows, name)
+                                    : fmt::format("slots/{}", options_.slot);
+}
+
+StatusOr<Testimony> SharedWitness::Unseal(const std::string& name, std::string row) const {
+  Testimony testimony = {{name}, std::nullopt};
+  const StatusOr<std::string_view> record = keyring_.Unseal(RowLabel(RowOf(name)), row);
+  if (record.ok()) {
+    testimony.record = *record;
+  } else if (!absl::IsDataLoss(record.status())) {
+    return record.status();
+  } else if (!row.empty()) {
+    spdlog::warn("the row {} in etcd is damaged, and counts as missing", Quoted(RowOf(name)));
+  }
+  // A key whose row is missing is not lost, since the journals put it back.
+  if (testimony.record || name.ends_with(kKeySuffix)) {
+    testimony.slot.row = std::move(row);
+  }
+  return testimony;
+}
+
+StatusOr<Testimony> SharedWitness::Read(const std::string& name) {
+  ASSIGN_OR_RETURN(std::string row, table_.Get(RowOf(name)));
+  return Unseal(name, std::move(row));
+}
+
+// This compares values, since a restored etcd gives out its revision numbers again.
+Status SharedWitness::Write(WitnessSlot& slot, std::string_view record, News news) {
+  const std::string name = RowOf(slot.name);
+  SharedTable::Rows expected;
+  SharedTable::Rows changes = {{name, keyring_.Seal(RowLabel(name), record)}};
+  if (slot.name.ends_with(kKeySuffix)) {
+    expected[name] = slot.row.value_or("");
+  }
+  if (news != News::kNone) {
+    changes[kNewsRow] = Hex(RandomString(16));
+  }
+  if (news == News::kAct) {
+    const std::lock_guard lock(mutex_);
+    expected[kNewsRow] = news_;
+  }
+  const absl::Time start = options_.clock();
+  const Status written = table_.Swap(expected, changes);
+  const std::lock_guard lock(mutex_);
+  if (written.ok()) {
+    slot.row = changes[name];
+  }
+  if (written.ok() && news == News::kAct) {
+    news_ = changes[kNewsRow];
+    current_at_ = start;
+  }
+  return written;
+}
+
+Status SharedWitness::Look(const Learn& learn) {
+  const absl::Time start = options_.clock();
+  ASSIGN_OR_RETURN(std::string news, table_.Get(kNewsRow));
+  std::unique_lock lock(mutex_);
+  if (news != news_ || !failure_.ok() ||
+      absl::AbsDuration(start - surveyed_at_) > kLongestWithoutSurvey) {
+    lock.unlock();
+    RETURN_IF_ERROR(CheckCluster());
+    ASSIGN_OR_RETURN(SharedTable::Rows rows, table_.Scan(std::string(kKeyRows)));
+    std::map<std::string, Testimony> keys;
+    for (auto& [row_name, row] : rows) {
+      const std::string name = row_name.substr(kKeyRows.size());
+      ASSIGN_OR_RETURN(keys[name], Unseal(name, std::move(row)));
+    }
+    RETURN_IF_ERROR(learn(std::move(keys)));
+    lock.lock();
+    news_ = std::move(news);
+    surveyed_at_ = start;
+  }
+  current_at_ = start;
+  return absl::OkStatus();
+}
+
+Status SharedWitness::Survey(const Learn& learn) {
+  Status status = Look(learn);
+  const std::lock_guard lock(mutex_);
+  failure_ = status;
+  return status;
+}
+
+Status SharedWitness::CheckInTouch() const {
+  const std::lock_guard lock(mutex_);
+  if (absl::AbsDuration(options_.clock() - current_at_) < kLease) {
+    return absl::OkStatus();
+  }
+  return Error(Code::kUnavailable, "this replica is out of touch with etcd ({}); use another",
+               failure_.ok() ? "it is slow to answer" : MessageOf(failure_));
+}
+
+}  // namespace leafsign

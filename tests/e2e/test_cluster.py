@@ -1,0 +1,169 @@
+import itertools
+import shutil
+import signal
+import threading
+
+import grpc
+import pytest
+from etcd import Etcd
+from harness import ONE_TREE, SMALL_TREES, outcome, refusal, wait_for
+
+pytestmark = [pytest.mark.interop, pytest.mark.unsanitized]
+
+
+@pytest.fixture
+def etcd(new_site):
+    etcd = Etcd(new_site().root)
+    try:
+        etcd.start()
+        yield etcd
+    finally:
+        etcd.kill()
+
+
+@pytest.fixture
+def new_replica(etcd, new_site):
+    def make(slot):
+        site = new_site()
+        site.env |= etcd.variables() | {"LEAFSIGN_SLOT": str(slot), "LEAFSIGN_SLOTS": "3"}
+        site.env["LEAFSIGN_MASTER_KEY_FILE"] = str(etcd.root / "master.key")
+        site.daemon("init")
+        return site.start()
+
+    return make
+
+
+class Load:
+    """Signs at every replica all the time, with no receipts and no retries."""
+
+    def __init__(self):
+        self.signatures, self.errors, self.threads = {}, set(), []
+        self.numbers = itertools.count()
+        self.stopping = threading.Event()
+
+    def add(self, site):
+        self.signatures[site] = []
+        self.threads.append(threading.Thread(target=self._sign, args=(site,), daemon=True))
+        self.threads[-1].start()
+
+    def _sign(self, site):
+        while not self.stopping.wait(0.004):
+            message = b"%d" % next(self.numbers)
+            try:
+                self.signatures[site].append((message, site.api.sign(message=message)))
+            except grpc.RpcError as error:
+                self.errors.add(error.code().name)
+                self.stopping.wait(0.05)
+
+    def await_all(self):
+        goals = {site: len(made) + 40 for site, made in self.signatures.items()}
+        wait_for(lambda: all(len(self.signatures[site]) >= goals[site] for site in goals))
+
+    def stop(self):
+        self.stopping.set()
+        for thread in self.threads:
+            thread.join()
+        return list(itertools.chain(*self.signatures.values()))
+
+
+def test_no_leaf_signs_twice_through_every_kind_of_fault(etcd, new_replica):
+    a, b, c = replicas = [new_replica(slot) for slot in range(3)]
+    a.create("k", SMALL_TREES)
+    load = Load()
+
+    def kill_and_start(site, change=lambda: None):
+        site.kill()
+        change()
+        site.start()
+        load.await_all()
+
+    def lose_disk():
+        shutil.rmtree(b.data)
+        b.daemon("init", "--create-until", "2020-01-01T00:00:00Z")
+
+    def roll_disk_back():
+        (c.data / "journal.db").write_bytes(c.read("backup"))
+        (c.data / "journal.db-wal").unlink()
+
+    try:
+        for site in replicas:
+            load.add(site)
+        load.await_all()
+        etcd.snapshot()
+        c.cli("backup", "backup")
+        kill_and_start(a)
+
+        etcd.kill(etcd.leader())
+        load.await_all()
+        etcd.start()
+
+        etcd.signal(signal.SIGSTOP)
+        wait_for(lambda: a.metrics()["leafsign_store_healthy"] == 0, pause=0.1)
+        assert refusal(a.api.sign)[:2] == ("UNAVAILABLE", "STORE_UNAVAILABLE")
+        assert "out of touch" in a.cli("status", "--check", status=2)
+        message, response = load.signatures[a][0]
+        assert a.api.call("Verify", key="k", message=message, signature=response.signature).valid
+        etcd.signal(signal.SIGCONT)
+        load.await_all()
+
+        kill_and_start(b, lose_disk)
+        kill_and_start(c, roll_disk_back)
+
+        etcd.restore()
+        wait_for(lambda: all("bringing it up to date" in site.log() for site in replicas))
+        load.await_all()
+        kill_and_start(b, lose_disk)
+
+        load.add(new_replica(0))
+        load.await_all()
+        a.restart()
+        load.await_all()
+    finally:
+        signed = load.stop()
+
+    assert load.errors <= {"UNAVAILABLE", "CANCELLED"}
+    assert len({response.leaf_index for _, response in signed}) == len(signed)
+    for start in range(0, len(signed), 256):
+        items = [
+            {"key": "k", "message": message, "signature": response.signature}
+            for message, response in signed[start : start + 256]
+        ]
+        assert all(r.response.valid for r in b.api.call("VerifyBatch", items=items).results)
+    for site in load.signatures:
+        site.cli("ledger", "export", "export")
+    a.cli("ledger", "verify", *(site.root / "export" for site in load.signatures))
+
+
+def test_the_others_know_of_an_act_when_it_returns(new_replica):
+    a, b, c = (new_replica(slot) for slot in range(3))
+    a.api.call("CreateKey", name="k", algorithm=ONE_TREE)
+    assert [site.leaf() for site in (c, b, a)] == [64, 32, 0]
+    b.api.call("RotateKey", name="k")
+    assert c.api.sign().key_version == 2
+    c.api.call("DisableKey", name="k")
+    assert refusal(a.api.sign)[1] == "KEY_DISABLED"
+    a.api.call("DeleteKey", name="k")
+    assert outcome(b.key) == "NOT_FOUND"
+
+    a.create("small", ONE_TREE, "--reserve", "29")
+    files = [a.write(f"f{i}") for i in range(96)]
+    servers = ",".join(site.address for site in (a, b, c))
+    a.cli("--server", servers, "sign", "--key", "small", *files)
+    assert refusal(a.api.sign, "small")[:2] == ("FAILED_PRECONDITION", "KEY_EXHAUSTED")
+
+
+def test_a_lost_etcd_is_never_replaced_in_silence(etcd, new_replica, new_site):
+    site = new_replica(0)
+    site.create()
+    site.leaf()
+    site.stop()
+    assert "already" in site.daemon("seed-etcd", status=2)
+    etcd.control("del", "--prefix", "/leafsign/").check_returncode()
+    assert "seed-etcd" in site.daemon("serve", status=2)
+    assert "seed-etcd" in site.daemon("init", status=2)
+    late = ["--data-dir", "empty", "--create-until", "2020-01-01T00:00:00Z"]
+    assert "--create-until" in site.daemon("init", *late, status=2)
+    site.daemon("seed-etcd")
+    assert site.start().leaf() == 1
+    anonymous = {"LEAFSIGN_ETCD_CERT": None, "LEAFSIGN_ETCD_KEY": None}
+    assert "etcd at" in site.daemon("init", "--data-dir", "other", env=anonymous, status=2)

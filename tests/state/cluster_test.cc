@@ -1,0 +1,193 @@
+#include "api/reasons.h"
+#include "server/state/maintenance.h"
+#include "tests/state/fake_etcd.h"
+#include "tests/state/world.h"
+
+namespace leafsign {
+namespace {
+
+class ClusterTest : public testing::Test {
+ protected:
+  static constexpr uint64_t kShareSize = 1 << 15;
+
+  ClusterTest() {
+    Must(a_.Create("k", kSmallTrees));
+    Must(b_.store->Follow());
+  }
+
+  Site Replica(uint32_t slot) { return {world_, etcd_, slot, 2}; }
+
+  // Long enough for a replica to read all of etcd again.
+  void Reconnect(const Site& site) {
+    world_.now += absl::Minutes(2);
+    Must(site.store->Follow());
+  }
+
+  // Leaves the site with a batch of several leaves, and returns the last that it used.
+  static uint64_t WarmUp(const Site& site) {
+    for (int i = 0; i < 8; ++i) {
+      site.Leaf("k");
+    }
+    return site.Leaf("k");
+  }
+
+  World world_;
+  std::shared_ptr<FakeEtcd> etcd_ = std::make_shared<FakeEtcd>();
+  Site a_ = Replica(0);
+  Site b_ = Replica(1);
+};
+
+TEST_F(ClusterTest, SharesAreDealtAndTheReserveIsCommon) {
+  EXPECT_EQ(a_.Leaf("k"), 0);
+  EXPECT_EQ(b_.Leaf("k"), kShareSize);
+  EXPECT_EQ(a_.Key("k").remaining() + b_.Key("k").remaining(), 24 * kShareSize - 2);
+  Must(b_.OpenShare("k", 24));
+  EXPECT_TRUE(Fails(a_.OpenShare("k", 24), Code::kFailedPrecondition, "not in reserve"));
+  EXPECT_EQ(b_.Key("k").remaining(), 13 * kShareSize - 1);
+}
+
+TEST_F(ClusterTest, TwoReplicasCannotCreateOneName) {
+  bool raced = false;
+  etcd_->before_swap = [&] {
+    if (!std::exchange(raced, true)) {
+      Must(b_.Create("new", kOneTree));
+    }
+    return FakeEtcd::Fate::kAnswered;
+  };
+  EXPECT_TRUE(absl::IsAlreadyExists(a_.Create("new", kSmallTrees)));
+  EXPECT_EQ(a_.Key("new").public_key(), b_.Key("new").public_key());
+}
+
+TEST_F(ClusterTest, AReplicaOutOfTouchDoesNotSignFromItsBatch) {
+  const uint64_t leaf = WarmUp(b_);
+  Must(SetDisabled(*a_.store, a_.call, "k", true));
+  world_.now += kLease;
+  EXPECT_TRUE(Fails(b_.Sign("k"), Code::kUnavailable, "out of touch"));
+  Must(b_.store->Follow());
+  EXPECT_EQ(ReasonOf(b_.Sign("k").status()), kKeyDisabled);
+  Must(SetDisabled(*a_.store, a_.call, "k", false));
+  Must(b_.store->Follow());
+  EXPECT_EQ(b_.Leaf("k"), leaf + 1);
+}
+
+TEST_F(ClusterTest, ALostDiskRecoversFromEtcd) {
+  const uint64_t leaf = WarmUp(a_);
+  Must(a_.store->WitnessLedgerHead());
+  a_ = Replica(0);
+  EXPECT_GT(a_.Leaf("k"), leaf);
+  EXPECT_EQ(a_.Entries()[1].action(), "gap");
+}
+
+TEST_F(ClusterTest, ARestoredEtcdRecoversFromTheDisks) {
+  const SharedTable::Rows snapshot = etcd_->rows;
+  const uint64_t leaf = WarmUp(b_);
+  Must(a_.Create("later", kOneTree));
+  Must(SetDisabled(*a_.store, a_.call, "later", true));
+  Must(b_.store->Follow());
+  etcd_->rows = snapshot;
+  Reconnect(a_);
+  Reconnect(b_);
+  b_ = Replica(1);
+  EXPECT_GT(b_.Leaf("k"), leaf);
+  EXPECT_EQ(b_.Key("later").state(), v1::KEY_STATE_DISABLED);
+}
+
+TEST_F(ClusterTest, AMarkThatNobodyCanVouchForLocksItsSlot) {
+  const SharedTable::Rows snapshot = etcd_->rows;
+  const std::string backup = b_.Backup();
+  WarmUp(b_);
+  a_.Leaf("k");
+  etcd_->rows = snapshot;
+  Reconnect(a_);
+  b_.data = backup;
+  Must(b_.Start());
+  EXPECT_EQ(ReasonOf(b_.Sign("k").status()), kKeyLocked);
+  b_ = Replica(1);
+  b_.Restart();
+  EXPECT_EQ(ReasonOf(b_.Sign("k").status()), kKeyLocked);
+  Must(b_.Recover("k", 24));
+  EXPECT_EQ(b_.Leaf("k"), 24 * kShareSize);
+  EXPECT_LT(a_.Leaf("k"), kShareSize);
+}
+
+TEST_F(ClusterTest, AMissingMarkIsNotZero) {
+  const uint64_t leaf = WarmUp(a_);
+  WarmUp(b_);
+  a_.Stop();
+  b_.Kill();
+  etcd_->rows.clear();
+  EXPECT_TRUE(Fails(a_.Start(), Code::kFailedPrecondition, "seed-etcd"));
+  Must(SeedEtcd(a_.Options(), world_.master()));
+  Must(a_.Start());
+  EXPECT_EQ(a_.Leaf("k"), leaf + 1);
+  EXPECT_EQ(ReasonOf(Replica(1).Sign("k").status()), kKeyLocked);
+}
+
+TEST_F(ClusterTest, AReceiptCatchesWhatNoReplicaSaw) {
+  const SharedTable::Rows snapshot = etcd_->rows;
+  const std::string receipt = Must(b_.Sign("k")).receipt();
+  Must(a_.Sign("k", "m", "", receipt));
+  Must(Replica(1).Sign("k", "m", "", receipt));
+  etcd_->rows = snapshot;
+  EXPECT_EQ(ReasonOf(Replica(1).Sign("k", "m", "", receipt).status()), kKeyLocked);
+  EXPECT_EQ(ReasonOf(Replica(1).Sign("k").status()), kKeyLocked);
+}
+
+TEST_F(ClusterTest, TheEarlierOfTwoInOneSlotGivesNothingBack) {
+  WarmUp(a_);
+  const Site twin = Replica(0);
+  const v1::SignResponse response = Must(twin.Sign("k"));
+  EXPECT_LT(Must(a_.Sign("k", "m", "", response.receipt())).leaf_index(), response.leaf_index());
+  a_.Restart();
+  EXPECT_GT(a_.Leaf("k"), response.leaf_index());
+}
+
+TEST_F(ClusterTest, ABatchIsDroppedIfItMayHaveBeenGivenBack) {
+  WarmUp(a_);
+  etcd_->before_swap = [] { return FakeEtcd::Fate::kDone; };
+  EXPECT_TRUE(absl::IsUnavailable(a_.OpenShare("k", 24)));
+  etcd_->before_swap = [] { return FakeEtcd::Fate::kAnswered; };
+  const uint64_t leaf = a_.Leaf("k");
+  EXPECT_GT(Replica(0).Leaf("k"), leaf);
+}
+
+TEST_F(ClusterTest, WithABatchOfOneEveryLeafIsReservedOutside) {
+  a_.max_batch = 1;
+  a_.Restart();
+  WarmUp(a_);
+  etcd_->paused = true;
+  EXPECT_TRUE(absl::IsUnavailable(a_.Sign("k").status()));
+}
+
+TEST_F(ClusterTest, AJournalBelongsToOneSlotOfOneCluster) {
+  a_.slot = 1;
+  EXPECT_TRUE(Fails(a_.Start(), Code::kFailedPrecondition, "--slot 0"));
+  a_.slot = 0;
+  a_.etcd = nullptr;
+  EXPECT_TRUE(Fails(a_.Start(), Code::kFailedPrecondition, "--etcd"));
+  a_.etcd = Site(world_, std::make_shared<FakeEtcd>(), 0, 1).etcd;
+  EXPECT_TRUE(Fails(a_.Start(), Code::kFailedPrecondition, "another cluster"));
+}
+
+TEST_F(ClusterTest, AKeyMovesInAndOut) {
+  const Site single(world_);
+  Must(single.Create("moved", kOneTree));
+  single.Leaf("moved");
+  const std::string bundle = Must(single.Transfer("moved", {}, a_.Identity()));
+  EXPECT_TRUE(absl::IsFailedPrecondition(b_.Import(bundle)));
+  Must(a_.Import(bundle));
+  Must(b_.store->Follow());
+  EXPECT_EQ(a_.Leaf("moved"), 1);
+  EXPECT_EQ(b_.Leaf("moved"), 32);
+  Must(a_.Import(bundle));
+  EXPECT_EQ(a_.Leaf("moved"), 2);
+
+  const Site destination(world_);
+  Must(destination.Import(Must(b_.Transfer("moved", {}, destination.Identity()))));
+  EXPECT_EQ(destination.Leaf("moved"), 33);
+  EXPECT_EQ(ReasonOf(b_.Sign("moved").status()), kKeyExhausted);
+  EXPECT_TRUE(absl::IsFailedPrecondition(a_.OpenShare("moved", 24)));
+}
+
+}  // namespace
+}  // namespace leafsign

@@ -1,6 +1,7 @@
 #include "crypto/public_key.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <openssl/asn1t.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/x509.h>
@@ -18,6 +19,28 @@ namespace {
 
 constexpr size_t kLargestEncoding = size_t{64} << 10;
 
+// Parsing libcrypto's own X509_PUBKEY calls the providers' decoders, and ours calls this file.
+struct KeyInfo {
+  X509_ALGOR* algorithm;
+  ASN1_BIT_STRING* bits;
+};
+// clang-format off
+ASN1_SEQUENCE(KeyInfo) = {
+    ASN1_SIMPLE(KeyInfo, algorithm, X509_ALGOR),
+    ASN1_SIMPLE(KeyInfo, bits, ASN1_BIT_STRING),
+} ASN1_SEQUENCE_END(KeyInfo)
+
+void FreeKeyInfo(KeyInfo* info) {
+  ASN1_item_free(reinterpret_cast<ASN1_VALUE*>(info), ASN1_ITEM_rptr(KeyInfo));
+}
+// clang-format on
+
+// While the result lives, libcrypto's new errors are kept from the caller's error queue.
+auto ForgetErrors() {
+  ERR_set_mark();
+  return absl::Cleanup([] { ERR_pop_to_mark(); });
+}
+
 // Copies and frees a buffer that libcrypto allocated.
 Bytes Adopt(uint8_t* data, long size) {
   LEAFSIGN_CHECK(size >= 0);
@@ -27,6 +50,7 @@ Bytes Adopt(uint8_t* data, long size) {
 }
 
 std::optional<Bytes> DerInPem(ByteView text) {
+  const auto quiet = ForgetErrors();
   const Owned<BIO, BIO_free> input(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
   uint8_t* der = nullptr;
   long size = 0;
@@ -49,39 +73,41 @@ bool IsBareLms(const Algorithm& algorithm) {
 }  // namespace
 
 StatusOr<PublicKey> PublicKey::FromDer(ByteView der) {
+  const auto quiet = ForgetErrors();
   const uint8_t* cursor = der.data();
-  const Owned<X509_PUBKEY, X509_PUBKEY_free> info(
-      d2i_X509_PUBKEY(nullptr, &cursor, static_cast<long>(der.size())));
+  const Owned<KeyInfo, FreeKeyInfo> info(reinterpret_cast<KeyInfo*>(
+      ASN1_item_d2i(nullptr, &cursor, static_cast<long>(der.size()), ASN1_ITEM_rptr(KeyInfo))));
   if (!info) {
     return Error(
         Code::kInvalidArgument,
         "not a public key in PEM or DER; a raw key needs --algorithm, and that algorithm's length");
   }
-  ASN1_OBJECT* object = nullptr;
-  const uint8_t* bits = nullptr;
-  int size = 0;
-  X509_PUBKEY_get0_param(&object, &bits, &size, nullptr, info.get());
-  const ByteView raw(bits, size);
   std::array<char, 128> oid = {};
-  OBJ_obj2txt(oid.data(), oid.size(), object, /*no_name=*/1);
+  OBJ_obj2txt(oid.data(), oid.size(), info->algorithm->algorithm, /*no_name=*/1);
+  const ByteView raw(ASN1_STRING_get0_data(info->bits), ASN1_STRING_length(info->bits));
+  ASSIGN_OR_RETURN(PublicKey key, FromOid(oid.data(), raw));
+  // A key has one encoding. This refuses parameters, unused bits and trailing bytes.
+  if (!std::ranges::equal(key.Der(), der)) {
+    return Error(Code::kInvalidArgument, "the {} public key is not strict DER",
+                 key.algorithm_->name);
+  }
+  return key;
+}
 
+StatusOr<PublicKey> PublicKey::FromOid(std::string_view oid, ByteView raw) {
   for (const Algorithm& algorithm : AllParameterSets()) {
-    const bool prehash_only = !algorithm.prehash_oid.empty() && algorithm.prehash_oid == oid.data();
-    if ((algorithm.oid == oid.data() || prehash_only) && HasCode(algorithm, raw) &&
+    const bool prehash_only = !algorithm.prehash_oid.empty() && algorithm.prehash_oid == oid;
+    if ((algorithm.oid == oid || prehash_only) && HasCode(algorithm, raw) &&
         !IsBareLms(algorithm)) {
       ASSIGN_OR_RETURN(PublicKey key, PublicKey::FromRaw(algorithm, raw));
       key.prehash_only_ = prehash_only;
-      // A key has one encoding. This refuses parameters, unused bits and trailing bytes.
-      if (!std::ranges::equal(key.Der(), der)) {
-        return Error(Code::kInvalidArgument, "the {} public key is not strict DER", algorithm.name);
-      }
       return key;
     }
   }
   return Error(Code::kInvalidArgument,
                "the public key's algorithm or parameter set (OID {}) is not one that "
                "`leafsign algorithms` lists",
-               oid.data());
+               oid);
 }
 
 StatusOr<PublicKey> PublicKey::FromRaw(const Algorithm& algorithm, ByteView raw) {
@@ -103,7 +129,6 @@ StatusOr<PublicKey> PublicKey::Parse(ByteView encoded, const Algorithm* algorith
   if (encoded.size() > kLargestEncoding) {
     return Error(Code::kInvalidArgument, "the public key is over the limit of 64 KiB");
   }
-  const absl::Cleanup forget_errors = ERR_clear_error;
   ASSIGN_OR_RETURN(PublicKey key, FromDer(DerInPem(encoded).value_or(Copy(encoded))));
   const bool one_level = key.algorithm_->hss && key.algorithm_->layers == 1;
   key.may_be_bare_lms_ = one_level && algorithm == nullptr;
@@ -131,13 +156,12 @@ ByteView PublicKey::seed() const {
 }
 
 Bytes PublicKey::Der() const {
-  const std::string& oid = prehash_only_ ? algorithm_->prehash_oid : algorithm_->oid;
   Bytes bits = IsBareLms(*algorithm_) ? ToBigEndian(1, 4) : Bytes();
   Append(bits, raw_);
   const Owned<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
   LEAFSIGN_CHECK(info != nullptr);
-  X509_PUBKEY_set0_param(info.get(), OBJ_txt2obj(oid.c_str(), /*no_name=*/1), V_ASN1_UNDEF, nullptr,
-                         static_cast<uint8_t*>(OPENSSL_memdup(bits.data(), bits.size())),
+  X509_PUBKEY_set0_param(info.get(), OBJ_txt2obj(oid().c_str(), /*no_name=*/1), V_ASN1_UNDEF,
+                         nullptr, static_cast<uint8_t*>(OPENSSL_memdup(bits.data(), bits.size())),
                          static_cast<int>(bits.size()));
   uint8_t* der = nullptr;
   const int size = i2d_X509_PUBKEY(info.get(), &der);

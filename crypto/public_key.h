@@ -10,12 +10,18 @@ namespace leafsign {
 class PublicKey {
  public:
   static StatusOr<PublicKey> FromRaw(const Algorithm& algorithm, ByteView raw);
+  // These read a key as a certificate holds it, where LMS is always HSS with one level.
+  static StatusOr<PublicKey> FromOid(std::string_view oid, ByteView raw);
+  static StatusOr<PublicKey> FromDer(ByteView der);
 
   // Reads a SubjectPublicKeyInfo in PEM or DER. If `algorithm` is given, the key must be of it, and
   // may also be raw.
   static StatusOr<PublicKey> Parse(ByteView encoded, const Algorithm* algorithm = nullptr);
 
   const Algorithm& algorithm() const { return *algorithm_; }
+  const std::string& oid() const {
+    return prehash_only_ ? algorithm_->prehash_oid : algorithm_->oid;
+  }
   const Bytes& raw() const { return raw_; }
   ByteView root() const;
   ByteView seed() const;
@@ -28,7 +34,6 @@ class PublicKey {
   std::string Pem() const;
 
  private:
-  static StatusOr<PublicKey> FromDer(ByteView der);
   PublicKey(const Algorithm& algorithm, ByteView raw) : algorithm_(&algorithm), raw_(Copy(raw)) {}
 
   const Algorithm* algorithm_;

@@ -1,0 +1,24 @@
+// A key as the provider's operations pass it to each other.
+#pragma once
+
+#include "client/openssl/daemon.h"
+#include "client/openssl/key_types.h"
+
+namespace leafsign::provider {
+
+struct Key {
+  const Host* host;
+  const KeyType* type;
+  std::optional<PublicKey> public_key = {};  // Absent until an import fills it.
+  std::optional<HeldKey> held = {};          // Stands for the private key.
+};
+
+// Makes an empty key of one type. OpenSSL does not say which, so each type has its own function.
+using NewKeyFunction = void* (*)(void* host);
+NewKeyFunction NewKeyOf(const KeyType& type);
+void FreeKey(void* key);
+
+// Hands a copy to OpenSSL, as the result of a decoder or the key loader.
+int Deliver(const Key& key, OSSL_CALLBACK* callback, void* argument);
+
+}  // namespace leafsign::provider

@@ -46,16 +46,17 @@ std::optional<std::string> Host::Setting(const char* name) const {
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-bool Host::IsBefore32() const {
+bool Host::IsOlderThan(int major, int minor) const {
   const std::string version = Setting(OSSL_PROV_PARAM_CORE_VERSION).value_or("");
-  return version.starts_with("3.0.") || version.starts_with("3.1.");
+  return std::pair(std::stoi(version), std::stoi(version.substr(version.find('.') + 1))) <
+         std::pair(major, minor);
 }
 
 Status Host::AddAlgorithm(const std::string& oid, const std::string& short_name,
                           const std::string& long_name) const {
-  // The old versions rate a signature only by its digest, and at any security level they refuse a
+  // Older versions rate a signature only by its digest, and at any security level they refuse a
   // chain that has none. SHA-256 stands for 128 bits, which every set has.
-  const char* rating = IsBefore32() ? "SHA256" : "";
+  const char* rating = IsOlderThan(3, 2) ? "SHA256" : "";
   const auto create = OSSL_FUNC_core_obj_create(Find(OSSL_FUNC_CORE_OBJ_CREATE));
   const auto add_signature = OSSL_FUNC_core_obj_add_sigid(Find(OSSL_FUNC_CORE_OBJ_ADD_SIGID));
   if (create(handle_, oid.c_str(), short_name.c_str(), long_name.c_str()) != 1 ||

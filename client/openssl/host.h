@@ -38,8 +38,7 @@ class Host {
 
   // From the provider's section of openssl.cnf.
   std::optional<std::string> Setting(const char* name) const;
-  // Before 3.2, OpenSSL takes a provider's signatures for certificates but not for CMS or TLS.
-  bool IsBefore32() const;
+  bool IsOlderThan(int major, int minor) const;
 
   // Makes `oid` known as both a type of key and its signature algorithm.
   Status AddAlgorithm(const std::string& oid, const std::string& short_name,

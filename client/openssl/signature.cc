@@ -1,3 +1,4 @@
+#include <absl/strings/match.h>
 #include <openssl/core_names.h>
 #include <openssl/x509.h>
 
@@ -42,6 +43,19 @@ Status ReadParams(Operation& operation, const OSSL_PARAM* params) {
   return ReadBytesParam(params, kSignatureParam, operation.signature);
 }
 
+// Refuses, before it costs a leaf, CMS that this version of OpenSSL would get wrong.
+Status CheckCmsDigest(const Host& host, const char* digest) {
+  if (host.IsOlderThan(3, 2)) {  // It would leave out the signature's algorithm.
+    return Error(Code::kUnimplemented,
+                 "this key takes no digest, and to sign CMS it needs OpenSSL 3.2 or later");
+  }
+  if (host.IsOlderThan(3, 5) && absl::StartsWithIgnoreCase(digest, "shake")) {
+    return Error(Code::kUnimplemented,
+                 "OpenSSL before 3.5 makes a SHAKE digest half as long as CMS demands; use sha512");
+  }
+  return absl::OkStatus();
+}
+
 // A digest's name has no effect: it is CMS's for the content, or the rating in AddAlgorithm.
 template <Failure kPurpose>
 int Start(void* context, const char* digest, void* key, const OSSL_PARAM* params) {
@@ -57,10 +71,8 @@ int Start(void* context, const char* digest, void* key, const OSSL_PARAM* params
     if (kPurpose == Failure::kSign && !operation.key->held) {
       return Error(Code::kInvalidArgument, "this is only a public key; load leafsign:NAME");
     }
-    // Their CMS code would spend the leaf and then fail to name the algorithm.
-    if (kPurpose == Failure::kSign && digest != nullptr && operation.host->IsBefore32()) {
-      return Error(Code::kUnimplemented,
-                   "this key takes no digest, and to sign CMS it needs OpenSSL 3.2 or later");
+    if (kPurpose == Failure::kSign && digest != nullptr) {
+      RETURN_IF_ERROR(CheckCmsDigest(*operation.host, digest));
     }
     return ReadParams(operation, params);
   });

@@ -1,6 +1,7 @@
 #include "client/openssl/connections.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/time/clock.h>
 #include <grpc/grpc.h>
 #include <pthread.h>
@@ -16,7 +17,7 @@ namespace {
 
 constexpr absl::Duration kLongestShutdown = absl::Seconds(2);
 
-ClientOptions OptionsOf(const Host& host) {
+StatusOr<ClientOptions> OptionsOf(const Host& host) {
   ClientOptions options;
   options.receipt_directory = ReceiptDirectory();
   const auto read = [&](const char* name, std::string& value) {
@@ -25,6 +26,18 @@ ClientOptions OptionsOf(const Host& host) {
     value = is_set ? variable : host.Setting(name).value_or(value);
   };
   read("server", options.server);
+  read("server_ca", options.server_ca);
+  read("client_cert", options.client_cert);
+  read("client_key", options.client_key);
+  read("token_file", options.token_file);
+  std::string timeout = std::to_string(absl::ToInt64Seconds(options.timeout));
+  read("timeout_seconds", timeout);
+  uint32_t seconds = 0;
+  if (!absl::SimpleAtoi(timeout, &seconds) || seconds == 0) {
+    return Error(Code::kInvalidArgument, "timeout_seconds is {}, not a positive whole number",
+                 Quoted(timeout));
+  }
+  options.timeout = absl::Seconds(seconds);
   return options;
 }
 
@@ -49,11 +62,11 @@ class Connections {
     }
     const std::lock_guard lock(locks_.table);
     if (!clients_.contains(&host)) {
-      StatusOr<std::unique_ptr<Client>> client = Client::Connect(OptionsOf(host));
+      ASSIGN_OR_RETURN(const ClientOptions options, OptionsOf(host));
+      StatusOr<std::unique_ptr<Client>> client = Client::Connect(options);
       if (!client.ok()) {
         return Error(client.status().code(),
-                     "{} (the provider takes such a flag as a LEAFSIGN_* variable or from "
-                     "openssl.cnf)",
+                     "{} (the provider's settings are LEAFSIGN_* variables, or in openssl.cnf)",
                      MessageOf(client.status()));
       }
       clients_[&host] = *std::move(client);

@@ -1,5 +1,6 @@
 """The provider in the system's OpenSSL."""
 
+import re
 import shutil
 import sys
 
@@ -192,6 +193,15 @@ def test_a_daemon_that_is_down(openssl, site):
     assert f'cannot connect to "{site.address}"' in openssl.refusal(REQUEST)
 
 
+def test_a_daemon_that_stops_answering(openssl, site):
+    openssl.env["LEAFSIGN_TIMEOUT_SECONDS"] = "soon"
+    assert "not a positive whole number" in openssl.refusal(REQUEST)
+    openssl.env["LEAFSIGN_TIMEOUT_SECONDS"] = "3"
+    assert "Deadline" in scenario(
+        openssl, "signs_after_a_command", f"kill -STOP {site.process.pid}"
+    )
+
+
 def test_a_locked_key(openssl, site):
     site.stop()
     shutil.rmtree(site.witness)
@@ -224,13 +234,19 @@ def test_a_key_that_is_replaced_after_loading(openssl):
 
 def test_receipts_reveal_a_rollback(openssl, site):
     site.stop()
-    shutil.copytree(site.disk, site.root / "snapshot")
-    site.start()
+    disk = site.start_on_faulty_disk()
+    disk("ignore", 15)
     openssl(REQUEST)
-    site.stop()
-    site.run("rsync", "-aI", "--inplace", "--delete", "snapshot/", site.disk)
-    assert site.start().json("key", "show", "k")["key"]["state"] == "KEY_STATE_ACTIVE"
-    assert "is locked" in openssl.refusal(REQUEST)
+    disk("cut")
+    site.process.wait(60)
+    assert site.start().key().remaining == 768
+    assert "rolled back" in openssl.refusal(REQUEST)
+
+
+def test_a_receipt_that_cannot_be_kept_wastes_no_leaf(openssl, site):
+    openssl.env["XDG_STATE_HOME"] = str(site.root / "message")
+    printed = openssl(f"{REQUEST} -verify")
+    assert "the receipt was not kept" in printed and "verify OK" in printed
 
 
 def test_the_variable_overrides_the_configuration(openssl, site):
@@ -244,6 +260,37 @@ def test_the_variable_overrides_the_configuration(openssl, site):
     assert "absent" in openssl.refusal(REQUEST)
     configure(site.address)
     openssl(REQUEST)
+
+
+@pytest.mark.parametrize(
+    "version", ["system", *(pytest.param(v, marks=pytest.mark.interop) for v in ("3.6", "4"))]
+)
+def test_a_daemon_reached_over_tls(openssl, site, version):
+    for name, address in (("daemon", "IP:127.0.0.1"), ("caller", "DNS:caller")):
+        key = openssl.new_key(name, "ECDSA")
+        openssl.certify(name, key, extensions=f"-addext subjectAltName={address}")
+    rules = site.daemon("new-token", "ci", "-o", "token")
+    rules += '[[allow]]\ncallers = ["token:ci", "dns:caller"]\nkeys = ["k"]\nroles = ["sign"]\n'
+    site.stop()
+    site.start(
+        *("--listen", site.address, "--listen", "127.0.0.1:0", "--client-ca", "caller.pem"),
+        *("--tls-cert", "daemon.pem", "--tls-key", "daemon.key"),
+        env={"LEAFSIGN_CONFIG": site.write("rules.toml", rules.encode())},
+    )
+    address = re.search(r"is serving on .*(127\.0\.0\.1:\d+)", site.log())[1]
+    remote = {"LEAFSIGN_SERVER": address, "LEAFSIGN_SERVER_CA": "daemon.pem"}
+
+    settings = f"{CONFIG.read_text()}client_cert = caller.pem\nclient_key = caller.key\n"
+    with_certificate = Openssl(site, version, site.write("own.cnf", settings.encode()))
+    with_certificate.env |= remote
+    with_certificate(REQUEST)
+    assert site.ledger()[-1]["caller"] == "dns:caller"
+    openssl.env |= remote
+    assert "cannot load the key" in openssl.refusal(REQUEST)
+    openssl.env["LEAFSIGN_TOKEN_FILE"] = "token"
+    scenario(openssl, "forks")
+    assert site.ledger()[-1]["caller"] == "token:ci"
+    assert_signed(site, 7)
 
 
 @pytest.mark.parametrize(("name", "count"), [("forks", 6), ("forks_among_threads", 205)])

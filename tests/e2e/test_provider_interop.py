@@ -66,7 +66,7 @@ def test_sample_cms(new_site, version):
         (content,) = samples(f"{sample.name.split('_slh')[0]}_cms_content.txt")
         openssl(f"{check} {site.write('sample', der)}")
         assert site.read("content") == content.read_bytes()
-        wrong_signature = site.write("sample", flipped(der, -1))
+        wrong_signature = site.write("sample", flipped(der, -100))
         assert "signature is invalid" in openssl.refusal(f"{check} {wrong_signature}")
         wrong_content = site.write("sample", flipped(der, der.index(content.read_bytes())))
         assert "content verify error" in openssl.refusal(f"{check} {wrong_content}")

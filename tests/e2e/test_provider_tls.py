@@ -82,5 +82,4 @@ def test_a_chain_over_the_default_limit(new_store, issuers):
     openssl = Openssl(new_store(), "3.6")
     client, server = openssl.handshake(openssl.chain(*issuers, "SLH-DSA-SHA2-128f"))
     assert "excessive message size" in client
-    print(server)
     assert "illegal parameter" in server

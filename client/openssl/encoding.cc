@@ -83,4 +83,10 @@ Functions TextEncoder() {
   });
 }
 
+Functions PrivateKeyEncoder() {
+  return Encoder(
+      [](void* host, auto...) { return RefusePrivateKey(*static_cast<const Host*>(host)); },
+      [](void*, int selection) { return selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY; });
+}
+
 }  // namespace leafsign::provider

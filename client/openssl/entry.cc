@@ -21,6 +21,8 @@ class Offers {
       Add(OSSL_OP_ENCODER, names, ",output=der,structure=SubjectPublicKeyInfo", DerEncoder());
       Add(OSSL_OP_ENCODER, names, ",output=pem,structure=SubjectPublicKeyInfo", PemEncoder());
       Add(OSSL_OP_ENCODER, names, ",output=text", TextEncoder());
+      Add(OSSL_OP_ENCODER, names, ",output=der,structure=PrivateKeyInfo", PrivateKeyEncoder());
+      Add(OSSL_OP_ENCODER, names, ",output=pem,structure=PrivateKeyInfo", PrivateKeyEncoder());
     }
     Add(OSSL_OP_STORE, "leafsign", "", KeyLoader());
     for (auto& [operation, algorithms] : by_operation_) {

@@ -30,6 +30,14 @@ NewKeyFunction NewKeyOf(const KeyType& type) {
 
 void FreeKey(void* key) { delete static_cast<Key*>(key); }
 
+int RefusePrivateKey(const Host& host) {
+  return host.Try(Failure::kKey, [] {
+    return Error(Code::kPermissionDenied,
+                 "private keys live only in the daemon; name one as leafsign:NAME, or write its "
+                 "public key with -pubout");
+  });
+}
+
 int Deliver(const Key& key, OSSL_CALLBACK* callback, void* argument) {
   int kind = OSSL_OBJECT_PKEY;
   const std::array object = {OSSL_PARAM_construct_int(OSSL_OBJECT_PARAM_TYPE, &kind),

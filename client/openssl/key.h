@@ -18,6 +18,9 @@ using NewKeyFunction = void* (*)(void* host);
 NewKeyFunction NewKeyOf(const KeyType& type);
 void FreeKey(void* key);
 
+// Tells OpenSSL why it cannot have a private key, and returns 0.
+int RefusePrivateKey(const Host& host);
+
 // Hands a copy to OpenSSL, as the result of a decoder or the key loader.
 int Deliver(const Key& key, OSSL_CALLBACK* callback, void* argument);
 

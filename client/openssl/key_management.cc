@@ -36,10 +36,10 @@ int Match(const void* first, const void* second, int selection) {
 // provider that it prefers. Import and Export refuse private keys, so each signs where it lives.
 int Import(void* object, int, const OSSL_PARAM* params) {
   Key& key = *static_cast<Key*>(object);
+  if (OSSL_PARAM_locate_const(params, OSSL_PKEY_PARAM_PRIV_KEY) != nullptr) {
+    return RefusePrivateKey(*key.host);
+  }
   return key.host->Try(Failure::kKey, [&]() -> Status {
-    if (OSSL_PARAM_locate_const(params, OSSL_PKEY_PARAM_PRIV_KEY) != nullptr) {
-      return Error(Code::kInvalidArgument, "private keys live only in the daemon");
-    }
     Bytes raw;
     RETURN_IF_ERROR(ReadBytesParam(params, OSSL_PKEY_PARAM_PUB_KEY, raw));
     ASSIGN_OR_RETURN(key.public_key, PublicKey::FromOid(key.type->oid, raw));
@@ -49,12 +49,10 @@ int Import(void* object, int, const OSSL_PARAM* params) {
 
 int Export(void* object, int selection, OSSL_CALLBACK* callback, void* argument) {
   const Key& key = AsKey(object);
-  const int allowed = key.host->Try(Failure::kKey, [&] {
-    return key.held && (selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) != 0
-               ? Error(Code::kPermissionDenied, "a private key never leaves the daemon")
-               : absl::OkStatus();
-  });
-  if (allowed == 0 || !key.public_key) {
+  if (key.held && (selection & OSSL_KEYMGMT_SELECT_PRIVATE_KEY) != 0) {
+    return RefusePrivateKey(*key.host);
+  }
+  if (!key.public_key) {
     return 0;
   }
   const Bytes& raw = key.public_key->raw();

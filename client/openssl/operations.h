@@ -14,6 +14,8 @@ Functions DerDecoder(const KeyType& type);
 Functions DerEncoder();
 Functions PemEncoder();
 Functions TextEncoder();
+// Only explains why there is none.
+Functions PrivateKeyEncoder();
 
 // For "leafsign:NAME".
 Functions KeyLoader();

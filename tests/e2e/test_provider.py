@@ -153,6 +153,7 @@ def test_bad_requests_are_explained_and_cost_nothing(openssl, site):
     openssl.certify("k", "leafsign:k")
     cms = "cms -sign -md sha256 -in message -signer k.pem -inkey leafsign:k"
     cases = {
+        "pkey -in leafsign:k": "only in the daemon",
         "pkey -in leafsign:absent": "absent",
         "pkey -in leafsign:": "name",
         "pkey -in leafsign:a/b": "name",
@@ -166,7 +167,6 @@ def test_bad_requests_are_explained_and_cost_nothing(openssl, site):
         cases[cms] = "needs OpenSSL 3.2"
     for arguments, cause in cases.items():
         assert cause in openssl.refusal(arguments)
-    assert "PRIVATE" not in openssl.refusal("pkey -in leafsign:k")
     openssl.env["LEAFSIGN_ISA"] = "abacus"
     assert "LEAFSIGN_ISA" in openssl.refusal(SIGN)
     assert_signed(site, 1)

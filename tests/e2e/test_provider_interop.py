@@ -144,7 +144,8 @@ def test_it_shares_slh_dsa_with_the_default_provider(new_store, prefers_ours):
     openssl.certify("leaf", "file.key", "ca", held)
     openssl("verify -CAfile root.pem -untrusted ca.pem leaf.pem")
     assert signing_rows(site) == 1
-    assert "PRIVATE" not in openssl.refusal(f"pkey -in {held}")
+    assert "only in the daemon" in openssl.refusal(f"pkey -in {held}")
+    assert "BEGIN PRIVATE KEY" in openssl("pkey -in file.key")
 
 
 @pytest.mark.parametrize("version", ["3.2", "3.6", "4"])

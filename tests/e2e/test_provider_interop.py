@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -153,6 +154,11 @@ def test_it_shares_slh_dsa_with_the_default_provider(new_store, prefers_ours):
 def test_the_docs(new_store, version, page):
     site = new_store()
     site.write("firmware.bin")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    listening = f"until grep -q ':{port:04X} 00000000:0000 0A' /proc/net/tcp; do sleep 0.05; done"
     for commands in filter(None, commands_in(page).values()):
-        Openssl(site, version).shell(commands)
+        Openssl(site, version).shell(
+            commands.replace(":4433", f":{port}").replace("sleep 1", listening)
+        )
     assert signing_rows(site) == {"openssl.md": 5, "root-ca.md": 6}[page]

@@ -15,4 +15,7 @@ void Kernels::CompressInTurn(std::span<const Job> jobs) const {
 Hasher::Hasher() = default;
 Hasher::~Hasher() = default;
 
+CounterSearch::CounterSearch() = default;
+CounterSearch::~CounterSearch() = default;
+
 }  // namespace leafsign

@@ -4,6 +4,7 @@
 
 #include "crypto/address.h"
 #include "crypto/bytes.h"
+#include "crypto/counter_rank.h"
 #include "crypto/hash_id.h"
 
 namespace leafsign {
@@ -83,12 +84,33 @@ class Hasher {
   Hasher();
 };
 
+constexpr uint32_t kCountersPerBatch = 4096;
+
+// Hashes one input with many different counters after it. Its state is wiped with it, but the
+// caller must wipe the stack.
+class CounterSearch {
+ public:
+  CounterSearch(const CounterSearch&) = delete;
+  CounterSearch& operator=(const CounterSearch&) = delete;
+  virtual ~CounterSearch();
+
+  virtual void Update(ByteView bytes) = 0;
+
+  // The highest rank among `count` counters: a power of two, of at most one batch. `first` starts a
+  // batch. Safe to call from several threads at once.
+  virtual Rank Best(uint64_t first, uint32_t count) const = 0;
+
+ protected:
+  CounterSearch();
+};
+
 // The code compiled for one instruction set. The caller owns what these return: a smart pointer's
 // code, if compiled there, could be the copy that the linker keeps for all CPUs.
 struct CodePath {
   std::string_view name;
   Kernels* (*new_kernels)(const KernelSpec&);
   Hasher* (*new_hasher)(const HasherSpec&);
+  CounterSearch* (*new_counter_search)(HashId, size_t n) = nullptr;
 };
 
 }  // namespace leafsign

@@ -43,6 +43,12 @@ StatusOr<Bytes> PracticeKey::SignWithLeaf(const PublicKey& key, uint64_t leaf, B
   return stateful_->Sign(key, leaf, proof, MessageFrom(message));
 }
 
+uint64_t PracticeKey::FindCounter(const PublicKey& key, uint64_t leaf, ByteView message,
+                                  unsigned effort) const {
+  return *stateful_->FindCounter(key, leaf, MessageFrom(message), effort, threads_,
+                                 [](double) { return true; });
+}
+
 Bytes PracticeKey::SignStateless(const PublicKey& key, ByteView randomness, ByteView frame,
                                  ByteView message) {
   const auto cache = [&](TreeId id, const std::function<Bytes()>& build) {

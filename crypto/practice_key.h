@@ -17,6 +17,8 @@ class PracticeKey {
   StatusOr<PublicKey> Generate(const Progress& progress = [](double) { return true; });
 
   StatusOr<Bytes> SignWithLeaf(const PublicKey& key, uint64_t leaf, ByteView message);
+  uint64_t FindCounter(const PublicKey& key, uint64_t leaf, ByteView message,
+                       unsigned effort) const;
   Bytes SignStateless(const PublicKey& key, ByteView randomness, ByteView frame, ByteView message);
 
   // The `number`th signature of a key of either kind. It stays within the trees that were

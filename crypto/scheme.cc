@@ -7,6 +7,13 @@
 
 namespace leafsign {
 
+std::optional<uint64_t> StatefulSigner::FindCounter(const PublicKey& /*key*/, uint64_t /*leaf*/,
+                                                    const Message& /*message*/, unsigned /*effort*/,
+                                                    unsigned /*threads*/,
+                                                    const Progress& /*progress*/) const {
+  std::abort();  // The signer of every set that CanBeRapid overrides this.
+}
+
 std::unique_ptr<StatefulSigner> MakeStatefulSigner(const Algorithm& algorithm, const CodePath& path,
                                                    ByteView seeds) {
   LEAFSIGN_CHECK(algorithm.stateful() && seeds.size() == algorithm.seeds_size());

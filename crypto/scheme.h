@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "crypto/framing.h"
+#include "crypto/rapid.h"
 
 namespace leafsign {
 
@@ -26,6 +27,14 @@ class StatefulSigner {
   virtual Bytes SignSubtree(TreeId tree, ByteView root, ByteView auth_path) const = 0;
   virtual Bytes Sign(const PublicKey& key, uint64_t leaf, const LeafProof& proof,
                      const Message& message) const = 0;
+
+  // For a set that CanBeRapid: the counter below 2^effort with which this leaf's signature on
+  // WithCounter(message, counter) is quickest to verify, or nothing if cancelled. It reads the
+  // message once. It calls `progress` on this thread, about every 15 ms, while no other thread is
+  // at work. The counter is as secret as the signature, until that is released.
+  virtual std::optional<uint64_t> FindCounter(const PublicKey& key, uint64_t leaf,
+                                              const Message& message, unsigned effort,
+                                              unsigned threads, const Progress& progress) const;
 };
 
 using Part = std::shared_ptr<const Bytes>;

@@ -17,9 +17,6 @@ struct PartId {
   auto operator<=>(const PartId&) const = default;
 };
 
-// Is told the fraction of some work that is done, and cancels the work by returning false.
-using Progress = std::function<bool(double)>;
-
 // Every part of the trees on the way from `leaf` to the top, each after those it is made from.
 std::vector<PartId> PartsAbove(const Algorithm& algorithm, uint64_t leaf);
 

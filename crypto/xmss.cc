@@ -1,6 +1,7 @@
 #include "crypto/xmss.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "crypto/check.h"
 #include "crypto/xmss_domain.h"
@@ -12,14 +13,19 @@ Bytes Prefix(const Algorithm& algorithm, XmssDomain domain) {
   return ToBigEndian(static_cast<uint8_t>(domain), XmssPrefixSize(algorithm.n));
 }
 
-// H_msg(r || root || toByte(leaf, n), M).
+// Calls `use` with what comes before M in H_msg(r || root || toByte(leaf, n), M).
+template <class Use>
+auto WithMessageHead(const PublicKey& key, ByteView randomizer, uint64_t leaf, Use use) {
+  const Algorithm& algorithm = key.algorithm();
+  return use(Parts{Prefix(algorithm, XmssDomain::kMessage), randomizer, key.root(),
+                   ToBigEndian(leaf, algorithm.n)});
+}
+
 Bytes MessageDigest(const CodePath& path, const PublicKey& key, ByteView randomizer, uint64_t leaf,
                     const Message& message) {
-  const Algorithm& algorithm = key.algorithm();
-  return Hash(path, {algorithm.hash}, algorithm.n,
-              {Prefix(algorithm, XmssDomain::kMessage), randomizer, key.root(),
-               ToBigEndian(leaf, algorithm.n)},
-              message);
+  return WithMessageHead(key, randomizer, leaf, [&](Parts head) {
+    return Hash(path, {key.algorithm().hash}, key.algorithm().n, head, message);
+  });
 }
 
 }  // namespace
@@ -49,13 +55,16 @@ Bytes XmssSigner::SignSubtree(TreeId tree, ByteView root, ByteView auth_path) co
   return hypertree_.SignLayer(algorithm_.ParentOf(tree), root, auth_path);
 }
 
+Bytes XmssSigner::Randomizer(uint64_t leaf) const {
+  LEAFSIGN_CHECK(leaf < algorithm_.capacity());
+  return Hash(path_, {.hash = algorithm_.hash, .fixed_length = true}, algorithm_.n,
+              {Prefix(algorithm_, XmssDomain::kPrf), seeds_.secret_prf, ToBigEndian(leaf, 32)});
+}
+
 // Algorithm 16.
 Bytes XmssSigner::Sign(const PublicKey& key, uint64_t leaf, const LeafProof& proof,
                        const Message& message) const {
-  LEAFSIGN_CHECK(leaf < algorithm_.capacity());
-  const Bytes randomizer =
-      Hash(path_, {.hash = algorithm_.hash, .fixed_length = true}, algorithm_.n,
-           {Prefix(algorithm_, XmssDomain::kPrf), seeds_.secret_prf, ToBigEndian(leaf, 32)});
+  const Bytes randomizer = Randomizer(leaf);
   const Bytes digest = MessageDigest(path_, key, randomizer, leaf, message);
 
   Bytes signature = ToBigEndian(leaf, algorithm_.index_size());
@@ -63,6 +72,17 @@ Bytes XmssSigner::Sign(const PublicKey& key, uint64_t leaf, const LeafProof& pro
   Append(signature, hypertree_.SignLayer(algorithm_.LeafAt(leaf), digest, proof.auth_path));
   Append(signature, proof.upper_layers);
   return signature;
+}
+
+std::optional<uint64_t> XmssSigner::FindCounter(const PublicKey& key, uint64_t leaf,
+                                                const Message& message, unsigned effort,
+                                                unsigned threads, const Progress& progress) const {
+  Bytes randomizer = Randomizer(leaf);
+  const auto counter = WithMessageHead(key, randomizer, leaf, [&](Parts head) {
+    return SearchCounters(path_, algorithm_, head, message, effort, threads, progress);
+  });
+  explicit_bzero(randomizer.data(), randomizer.size());
+  return counter;
 }
 
 // Algorithm 17.

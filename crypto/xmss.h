@@ -16,8 +16,13 @@ class XmssSigner final : public StatefulSigner {
   Bytes SignSubtree(TreeId tree, ByteView root, ByteView auth_path) const override;
   Bytes Sign(const PublicKey& key, uint64_t leaf, const LeafProof& proof,
              const Message& message) const override;
+  std::optional<uint64_t> FindCounter(const PublicKey& key, uint64_t leaf, const Message& message,
+                                      unsigned effort, unsigned threads,
+                                      const Progress& progress) const override;
 
  private:
+  Bytes Randomizer(uint64_t leaf) const;
+
   const Algorithm& algorithm_;
   CodePath path_;
   Seeds seeds_;

@@ -3,7 +3,8 @@ find_package(nlohmann_json CONFIG REQUIRED)
 include(GoogleTest)
 
 add_executable(crypto_test
-  crypto/hash_test.cc crypto/known_answers_test.cc crypto/public_key_test.cc crypto/scheme_test.cc)
+  crypto/hash_test.cc crypto/known_answers_test.cc crypto/public_key_test.cc crypto/rapid_test.cc
+  crypto/scheme_test.cc)
 target_compile_definitions(crypto_test PRIVATE LEAFSIGN_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
 target_link_libraries(crypto_test PRIVATE
   leafsign_crypto GTest::gtest_main nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::cryptopp)

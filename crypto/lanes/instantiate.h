@@ -7,6 +7,7 @@
 #include "crypto/hash/sha2.h"
 #include "crypto/hash/tandem_dm.h"
 #include "crypto/lanes/byte_hashers.h"
+#include "crypto/lanes/counter_search.h"
 #include "crypto/lanes/haraka_functions.h"
 #include "crypto/lanes/lms_functions.h"
 #include "crypto/lanes/loops.h"
@@ -18,7 +19,9 @@ namespace leafsign {
 template <class Target>
 class Instantiation {
  public:
-  static constexpr CodePath Path(std::string_view name) { return {name, MakeKernels, MakeHasher}; }
+  static constexpr CodePath Path(std::string_view name) {
+    return {name, MakeKernels, MakeHasher, MakeCounterSearch};
+  }
 
  private:
   using enum HashId;
@@ -136,6 +139,29 @@ class Instantiation {
         return new HarakaHasher<Target>(spec.public_seed);
       case kKupyna:
         return new BlockHasher<Kupyna256<Target>, 32>;
+      default:
+        return nullptr;
+    }
+  }
+
+  static CounterSearch* MakeCounterSearch(HashId hash, size_t n) {
+    switch (hash) {
+      case kLsh256:
+        return new LaneCounterSearch<Lsh256<Target>, 32>(n);
+      case kLsh512:
+        return new LaneCounterSearch<Lsh512<Target>, 64>(n);
+      case kCham:
+        return new LaneCounterSearch<TandemDm<Cham<Target>, true>, 32>(n);
+      case kLea:
+        return new LaneCounterSearch<TandemDm<Lea<Target>, true>, 32>(n);
+      case kSha256:
+        return new LaneCounterSearch<Sha256<Target>, 32>(n);
+      case kSha512:
+        return new LaneCounterSearch<Sha512<Target>, 64>(n);
+      case kShake128:
+        return new LaneCounterSearch<Shake128<Target>, 32>(n);
+      case kShake256:
+        return new LaneCounterSearch<Shake256<Target>, 64>(n);
       default:
         return nullptr;
     }

@@ -25,6 +25,9 @@ void Exercise(const Algorithm& algorithm, const CodePath& path) {
   PracticeKey signer(algorithm, path, std::move(seeds), 1);
   const PublicKey key = signer.Generate().value();
   LEAFSIGN_CHECK(signer.SignAny(key, 1, SeededBytes(200, 2)).ok());
+  if (CanBeRapid(algorithm)) {
+    signer.FindCounter(key, 2, SeededBytes(200, 2), 5);
+  }
 }
 
 // The control: Valgrind must object to this.

@@ -1,5 +1,6 @@
-// Prints one line for each code path, which sums up the output of all its kernels and hashers. It
-// needs no library, so it can be built for another CPU and its lines compared with this one's.
+// Prints one line for each code path, which sums up the output of all its kernels, hashers and
+// searches. It needs no library, so it can be built for another CPU and its lines compared with
+// this one's.
 #include <cstdio>
 #include <memory>
 
@@ -56,6 +57,12 @@ uint64_t Summary(const CodePath& path) {
       hasher->Update({values.data(), 999});
       hasher->Finish({values.data(), 32});
       sum_up();
+    }
+    for (size_t length = 0; length < 270; length += 5) {
+      if (const std::unique_ptr<CounterSearch> search(path.new_counter_search(hash, 32)); search) {
+        search->Update({values.data(), length});
+        summary = summary * 1'000'003 + search->Best(length * length << 18, 1U << length % 11);
+      }
     }
   }
   return summary;

@@ -40,7 +40,12 @@ class Signer {
       const Case& index = known["index"];
       const uint64_t leaf =
           index.is_string() ? std::stoull(index.get<std::string>()) : index.get<uint64_t>();
-      const Bytes message = Field(known, "message");
+      Bytes message = Field(known, "message");
+      if (known.contains("effort")) {
+        const uint64_t counter = signer_->FindCounter(*key_, leaf, message, known["effort"]);
+        EXPECT_EQ(counter, FromBigEndian(Field(known, "counter")));
+        Append(message, ToBigEndian(counter, kCounterSize));
+      }
       Expect(known, {}, message, Must(signer_->SignWithLeaf(*key_, leaf, message)));
     }
   }
@@ -98,15 +103,19 @@ void ExpectVerdict(const Case& known, const CodePath& path, const Algorithm* alg
 
 using OwnVectors = OnEachPath;
 
-TEST_P(OwnVectors, XmssSigning) {
-  Signer signer(GetParam());
-  for (const Case& known : ReadCases(LEAFSIGN_VECTORS "/xmss.jsonl")) {
+void ExpectXmssCases(const CodePath& path, const std::string& file) {
+  Signer signer(path);
+  for (const Case& known : ReadCases(file)) {
     SCOPED_TRACE(TextOf(known, "algorithm") + " leaf " + TextOf(known, "index"));
     const PublicKey& key = signer.Use(AlgorithmOf(known), Field(known, "seeds"));
     EXPECT_EQ(Copy(ByteView(key.raw()).subspan(4)), Field(known, "root_and_seed"));
     signer.ExpectStateful(known);
   }
 }
+
+TEST_P(OwnVectors, XmssSigning) { ExpectXmssCases(GetParam(), LEAFSIGN_VECTORS "/xmss.jsonl"); }
+
+TEST_P(OwnVectors, RapidSigning) { ExpectXmssCases(GetParam(), LEAFSIGN_VECTORS "/rapid.jsonl"); }
 
 TEST_P(OwnVectors, SphincsSigning) {
   Signer signer(GetParam());

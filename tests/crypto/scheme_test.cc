@@ -187,5 +187,27 @@ TEST(Wiping, NoWordOfASecretStaysOnTheStack) {
   }
 }
 
+TEST(Wiping, ASearchLeavesNoWordOfItsRandomizerOrDigestOnTheStack) {
+  for (const CodePath& path : AvailableCodePaths()) {
+    for (const Algorithm* algorithm : OneSetForEachKernel()) {
+      if (!CanBeRapid(*algorithm)) {
+        continue;
+      }
+      SCOPED_TRACE(algorithm->name);
+      const Bytes randomizer = SeededBytes(algorithm->n, 7);
+      Bytes secrets =
+          Hash(path, {algorithm->hash}, algorithm->n, {randomizer, Bytes(kCounterSize)});
+      Append(secrets, randomizer);
+      const Bytes stack = StackAfter([&] {
+        SearchCounters(path, *algorithm, {randomizer}, MessageFrom({}), 0, 1,
+                       [](double) { return true; });
+      });
+      for (ByteView words = secrets; !words.empty();) {
+        EXPECT_TRUE(std::ranges::search(stack, TakeFront(words, 4)).empty()) << path.name;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace leafsign

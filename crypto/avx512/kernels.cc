@@ -9,6 +9,13 @@ namespace {
 struct Avx512 : X86Primitives<Avx512> {
   static constexpr size_t kVectorBytes = 64;
   static constexpr bool kRotates = true;
+
+  // The same value, which the compiler cannot regroup with the sum that it goes into.
+  template <class Vector>
+  [[gnu::always_inline]] static Vector Pinned(Vector x) {
+    asm("" : "+v"(x));
+    return x;
+  }
 };
 
 }  // namespace

@@ -80,9 +80,20 @@ class Sha2 {
     const auto at = [&](size_t name) -> Vector& { return v[(name + 16 - kRound) % 8]; };
     const Vector a = at(0);
     const Vector e = at(4);
-    const Vector t1 = at(7) + scheduled + (((at(5) ^ at(6)) & e) ^ at(6)) + Sigma<1>(e);
-    at(3) += t1;
-    at(7) = t1 + (((a ^ at(1)) & (at(1) ^ at(2))) ^ at(1)) + Sigma<0>(a);
+    const Vector choice = ((at(5) ^ at(6)) & e) ^ at(6);
+    const Vector majority = ((a ^ at(1)) & (at(1) ^ at(2))) ^ at(1);
+    if constexpr (Target::kVectorBytes == 64) {
+      // Here a round waits on the one before, not on free units. So the terms that come last are
+      // added last, at the price of one more operation.
+      const Vector d = at(3);
+      const Vector early = Target::Pinned(d + Target::Pinned(at(7) + scheduled));
+      at(3) = Target::Pinned(early + choice) + Sigma<1>(e);
+      at(7) = Target::Pinned(Target::Pinned(at(3) - d) + majority) + Sigma<0>(a);
+    } else {
+      const Vector t1 = at(7) + scheduled + choice + Sigma<1>(e);
+      at(3) += t1;
+      at(7) = t1 + majority + Sigma<0>(a);
+    }
   }
 
   [[gnu::noinline, gnu::flatten]] static void CompressInLanes(State& state, const Block& block) {

@@ -1,0 +1,13 @@
+// A public key as C source, for the verifier in verifier/.
+#pragma once
+
+#include "crypto/public_key.h"
+
+namespace leafsign {
+
+// Defines `leafsign_key_NAME`. Fails for a set that the verifier lacks. An LMS key must have been
+// parsed with its algorithm, since the verifier takes only one form of its signatures.
+StatusOr<std::string> PublicKeyHeader(const PublicKey& key, const std::string& key_name,
+                                      bool rapid);
+
+}  // namespace leafsign

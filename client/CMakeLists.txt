@@ -2,7 +2,8 @@ add_library(leafsign_client client.cc connection.cc receipts.cc)
 target_link_libraries(leafsign_client PUBLIC leafsign_files leafsign_rpc absl::time)
 
 add_executable(leafsign
-  cli/algorithms.cc cli/bench.cc cli/files.cc cli/keys.cc cli/ledger.cc cli/ledger_audit.cc
+  cli/algorithms.cc cli/bench.cc cli/c_header.cc cli/files.cc cli/keys.cc cli/ledger.cc
+  cli/ledger_audit.cc
   cli/load.cc cli/main.cc cli/progress.cc cli/session.cc cli/sign.cc cli/store.cc cli/text.cc
   cli/transfer.cc cli/verify.cc)
 target_link_libraries(leafsign PRIVATE leafsign_client leafsign_flags absl::flat_hash_map)

@@ -3,6 +3,8 @@
 
 #include <absl/time/time.h>
 
+#include <optional>
+
 #include "client/receipts.h"
 #include "common/file.h"
 #include "common/paths.h"
@@ -23,8 +25,9 @@ struct ClientOptions {
   std::string client_key = {};
   // A file with a bearer token, in place of a certificate.
   std::string token_file = {};
-  // For one attempt at a call. Generating a key, and calls that stream, have a day.
-  absl::Duration timeout = absl::Minutes(5);
+  // For one attempt at a call. Unless it is set, generating a key and calls that stream have a day.
+  std::optional<absl::Duration> timeout = {};
+  static constexpr absl::Duration kUsualTimeout = absl::Minutes(5);
   // For how long calls that are safe to repeat are tried again while the daemon is unavailable
   // or its queue is full.
   absl::Duration retry_for = absl::Seconds(5);

@@ -124,7 +124,8 @@ Status Connection::Try(Server& server, absl::Duration timeout, const Attempt& at
 
 // A round tries each server in turn. Another round follows while some failure may be a passing one.
 Status Connection::Call(unsigned manner, const Attempt& attempt) {
-  const absl::Duration timeout = (manner & kLengthy) != 0 ? kLengthyTimeout : options_.timeout;
+  const absl::Duration timeout = options_.timeout.value_or(
+      (manner & kLengthy) != 0 ? kLengthyTimeout : ClientOptions::kUsualTimeout);
   const size_t choices = (manner & kAnywhere) != 0 ? servers_.size() : 1;
   absl::Time give_up = absl::InfiniteFuture();
   for (absl::Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {

@@ -45,9 +45,13 @@ class KeyService final : public v1::KeyService::Service {
   grpc::Status GetKey(ServerContext* context, const v1::GetKeyRequest* request,
                       v1::GetKeyResponse* response) override {
     const Need need = Need::OnKey(AccessRole::kVerify, request->name());
-    return gate_.Pass(context, __func__, need, request, [&](Store& store, const Visit&) -> Status {
-      return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-    });
+    return gate_.Pass(
+        context, __func__, need, request, [&](Store& store, const Visit& call) -> Status {
+          if (const auto progress = store.searches().Find({request->name(), call.caller})) {
+            response->set_search_progress(*progress);
+          }
+          return Assign(response->mutable_key(), DescribeKey(store, request->name()));
+        });
   }
 
   grpc::Status ListKeys(ServerContext* context, const v1::ListKeysRequest* request,

@@ -1,8 +1,7 @@
 #include <absl/strings/ascii.h>
 
-#include <future>
-
 #include "api/share_list.h"
+#include "client/cli/c_header.h"
 #include "client/cli/files.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
@@ -16,6 +15,7 @@ struct KeyFlags {
   std::string name;
   std::string algorithm;
   std::optional<uint32_t> reserve;
+  uint32_t rapid_effort = 0;
   uint32_t version = 0;
   uint32_t share = 0;
   std::string format = "pem";
@@ -33,6 +33,9 @@ std::string Describe(const v1::Key& key) {
       {"name", key.name()},
       {"algorithm", algorithm.ok() ? fmt::format("{} ({})", key.algorithm(), (*algorithm)->status)
                                    : key.algorithm()}};
+  if (key.rapid_effort() > 0) {
+    rows.push_back({"rapid effort", std::to_string(key.rapid_effort())});
+  }
   if (key.has_generation_progress()) {
     rows.push_back({"generating", fmt::format("{:.0f}%", 100 * key.generation_progress())});
   }
@@ -69,17 +72,13 @@ Status Generate(Session& session, const KeyFlags& flags, Request request,
   if (flags.reserve) {
     request.set_reserve(*flags.reserve);
   }
-  auto call = std::async(std::launch::async, [&] { return (client->*method)(request); });
-  ProgressBar bar("Generating");
-  while (ProgressBar::Visible() &&
-         call.wait_for(std::chrono::milliseconds(250)) != std::future_status::ready) {
-    if (const auto now = client->GetKey(flags.name);
-        now.ok() && now->key().has_generation_progress()) {
-      bar.Show(now->key().generation_progress());
-    }
-  }
-  bar.Erase();
-  ASSIGN_OR_RETURN(const Response response, call.get());
+  const auto ask = [&] {
+    const v1::Key key = client->GetKey(flags.name).value_or(v1::GetKeyResponse()).key();
+    return key.has_generation_progress() ? std::optional(key.generation_progress()) : std::nullopt;
+  };
+  ASSIGN_OR_RETURN(
+      const Response response,
+      ProgressBar("Generating").Follow([&] { return (client->*method)(request); }, ask));
   if (const auto algorithm = FindAlgorithm(response.key().algorithm());
       algorithm.ok() && (*algorithm)->status == kExperimental) {
     fmt::print(stderr, "warning: {} is experimental; do not rely on it for anything of value\n",
@@ -95,6 +94,7 @@ Status Generate(Session& session, const KeyFlags& flags, Request request,
 Status Create(Session& session, const KeyFlags& flags) {
   v1::CreateKeyRequest request;
   request.set_algorithm(flags.algorithm);
+  request.set_rapid_effort(flags.rapid_effort);
   return Generate(session, flags, request, &Client::CreateKey);
 }
 
@@ -147,6 +147,14 @@ Status ListKeys(Session& session) {
   return session.Report(all, Table(rows));
 }
 
+StatusOr<std::string> Encode(const PublicKey& key, const KeyFlags& flags, bool rapid) {
+  if (flags.format == "c") {
+    return PublicKeyHeader(key, flags.name, rapid);
+  }
+  return flags.format == "pem" ? key.Pem()
+                               : AsString(flags.format == "der" ? key.Der() : key.raw());
+}
+
 Status Public(Session& session, const KeyFlags& flags) {
   ASSIGN_OR_RETURN(Client * client, session.client());
   ASSIGN_OR_RETURN(const auto response, client->GetKey(flags.name));
@@ -164,11 +172,16 @@ Status Public(Session& session, const KeyFlags& flags) {
   ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(version->algorithm()));
   ASSIGN_OR_RETURN(const PublicKey key,
                    PublicKey::Parse(AsBytes(version->public_key()), algorithm));
-  const bool pem = flags.format == "pem";
+  const bool rapid = version->rapid_effort() > 0;
+  const bool text = flags.format == "pem" || flags.format == "c";
+  ASSIGN_OR_RETURN(const std::string encoded, Encode(key, flags, rapid));
   ASSIGN_OR_RETURN(PendingFile output,
-                   (pem ? PendingFile::Create : CreateBinaryOutput)(flags.output, kPublicMode, 0));
-  RETURN_IF_ERROR(
-      output.Finish(pem ? key.Pem() : AsString(flags.format == "der" ? key.Der() : key.raw())));
+                   (text ? PendingFile::Create : CreateBinaryOutput)(flags.output, kPublicMode, 0));
+  RETURN_IF_ERROR(output.Finish(encoded));
+  if (rapid && flags.format != "c") {
+    fmt::print(stderr,
+               "Tell its verifiers that this key is rapid: they need each signature's counter.\n");
+  }
   return session.Report(*version, "");
 }
 
@@ -202,12 +215,16 @@ void AddKeyCommands(Session& session) {
 
   auto [create, create_flags] = with_reserve(add("create", "Generate a key", Create));
   AddAlgorithmFlag(create, create_flags.algorithm)->required();
+  create
+      .add_option("--rapid-effort", create_flags.rapid_effort,
+                  "Try 2^T counters to make each signature quicker to verify; for XMSS")
+      ->transform(Decimal());
   AddExamples(create, {"leafsign key create firmware --algorithm K-XMSS-LSH_10_256"});
   add("show", "Describe a key and its versions", ByName<&Client::GetKey>);
   session.Add(group, "list", "List the keys", ListKeys);
   auto [print, print_flags] = add("public", "Print a public key", Public);
   print.add_option("--format", print_flags.format, "The encoding (pem)")
-      ->transform(CLI::IsMember({"pem", "der", "raw"}, CLI::ignore_case));
+      ->transform(CLI::IsMember({"pem", "der", "raw", "c"}, CLI::ignore_case));
   print.add_option("-o,--output", print_flags.output, "A file in place of standard output");
   AddKeyVersionFlag(print, print_flags.version, "The version, if not the newest");
   AddExamples(print, {"leafsign key public firmware -o firmware.pem"});

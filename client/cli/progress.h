@@ -2,6 +2,8 @@
 
 #include <absl/time/clock.h>
 
+#include <future>
+#include <optional>
 #include <string>
 
 namespace leafsign {
@@ -20,6 +22,20 @@ class ProgressBar {
   // For work whose total is not known.
   void ShowCount(uint64_t count, std::string_view unit);
   void Erase();
+
+  // Runs `work` on another thread, and meanwhile shows the fraction that `ask` gives, if any.
+  template <class Work>
+  auto Follow(const Work& work, const std::function<std::optional<double>()>& ask) {
+    auto result = std::async(std::launch::async, work);
+    while (Visible() &&
+           result.wait_for(std::chrono::milliseconds(250)) != std::future_status::ready) {
+      if (const std::optional<double> fraction = ask()) {
+        Show(*fraction);
+      }
+    }
+    Erase();
+    return result.get();
+  }
 
  private:
   bool Due();

@@ -21,7 +21,7 @@ Session::Session(Program& program) : program_(program) {
       .add_option_function<uint32_t>(
           "--timeout-seconds",
           [this](uint32_t seconds) { options_.timeout = absl::Seconds(seconds); },
-          "The deadline for one call (300)")
+          "The deadline for one call (300; a day for long work)")
       ->transform(Decimal())
       ->check(CLI::Range(1U, UINT32_MAX));
   root().add_flag("--json", json_, "Print responses as JSON");

@@ -1,37 +1,54 @@
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "api/limits.h"
 #include "client/cli/files.h"
 #include "client/cli/session.h"
 #include "crypto/catalogue.h"
+#include "crypto/rapid.h"
 
 namespace leafsign {
 namespace {
 
 // Each file in a batch holds a descriptor open.
 constexpr size_t kFilesPerBatch = 128;
+// From here on, a search is long enough to have a call to itself.
+constexpr uint32_t kLongSearchEffort = 20;
 
 struct SignFlags {
   std::string key;
   uint32_t version = 0;
   std::vector<std::string> files;
   std::optional<std::string> output;
+  std::optional<std::string> counter;
   std::string request_id;
   std::string context;
   std::string prehash;
 };
 
+using FileIds = std::set<std::pair<dev_t, ino_t>>;
+
+// Where one file's results go.
+struct Outputs {
+  size_t file;
+  PendingFile signature;
+  std::optional<PendingFile> counter;
+};
+
 class Signer {
  public:
-  Signer(Session& session, Client& client, const SignFlags& flags, const Algorithm& algorithm)
+  Signer(Session& session, Client& client, const SignFlags& flags, const Algorithm& algorithm,
+         uint32_t rapid_effort)
       : session_(session),
         client_(client),
         flags_(flags),
-        signature_size_(algorithm.signature_size()) {}
+        signature_size_(algorithm.signature_size()),
+        rapid_effort_(rapid_effort) {}
 
   // Finds out that every file can be read and every signature written, before any leaf is spent.
   Status Rehearse() const {
-    std::set<std::pair<dev_t, ino_t>> inputs;
+    FileIds inputs;
     struct stat facts = {};
     for (const std::string& file : flags_.files) {
       if (file == "-" ? fstat(STDIN_FILENO, &facts) != 0
@@ -48,15 +65,15 @@ class Signer {
       }
     }
     for (size_t i = 0; i < flags_.files.size(); ++i) {
-      const std::string output = OutputOf(i);
-      const bool exists = output != "-" && stat(output.c_str(), &facts) == 0;
-      if (exists && S_ISREG(facts.st_mode) && inputs.contains({facts.st_dev, facts.st_ino})) {
-        return Error(Code::kInvalidArgument,
-                     "a signature would overwrite {}, which is to be signed", Quoted(output));
+      RETURN_IF_ERROR(RehearseOutput(OutputOf(i), inputs));
+      if (rapid_effort_ > 0) {
+        RETURN_IF_ERROR(RehearseOutput(CounterOf(i), inputs));
+        if (!session_.json() &&
+            std::filesystem::weakly_canonical(std::filesystem::absolute(CounterOf(i))) ==
+                std::filesystem::weakly_canonical(std::filesystem::absolute(OutputOf(i)))) {
+          return Error(Code::kInvalidArgument, "the signature and the counter need a file each");
+        }
       }
-      // Opening a named pipe and closing it again would end its reader.
-      RETURN_IF_ERROR(exists && S_ISFIFO(facts.st_mode) ? absl::OkStatus()
-                                                        : CreateOutput(i).status());
       RETURN_IF_ERROR(CheckRequestId(RequestFor(i).request_id()));
     }
     return absl::OkStatus();
@@ -70,15 +87,14 @@ class Signer {
       if (!HasRoomFor(input)) {
         RETURN_IF_ERROR(SendBatch());
       }
-      ASSIGN_OR_RETURN(PendingFile output, CreateOutput(i));
-      if (input.small()) {
+      ASSIGN_OR_RETURN(Outputs outputs, CreateOutputs(i));
+      if (input.small() && rapid_effort_ < kLongSearchEffort) {
         v1::SignRequest& item = *batch_.add_items() = RequestFor(i);
         item.set_message(input.start());
         batch_bytes_ += input.start().size();
-        outputs_.emplace_back(i, std::move(output));
+        outputs_.push_back(std::move(outputs));
       } else {
-        const auto message = [&](const ChunkSink& sink) { return input.Read(sink, progress_); };
-        RETURN_IF_ERROR(Deliver(i, output, client_.SignStream(RequestFor(i), message)));
+        RETURN_IF_ERROR(Deliver(outputs, Stream(i, input)));
       }
     }
     return SendBatch();
@@ -89,10 +105,35 @@ class Signer {
     return flags_.output.value_or(flags_.files[i] == "-" ? "-" : flags_.files[i] + ".sig");
   }
 
-  // With --json, standard output is for the response, which includes the signature.
-  StatusOr<PendingFile> CreateOutput(size_t i) const {
-    return CreateBinaryOutput(session_.json() && OutputOf(i) == "-" ? "/dev/null" : OutputOf(i),
-                              kPublicMode, signature_size_);
+  std::string CounterOf(size_t i) const {
+    return flags_.counter.value_or(flags_.files[i] == "-" ? "-" : flags_.files[i] + ".counter");
+  }
+
+  // With --json, standard output is for the response, which has the signature and the counter.
+  StatusOr<PendingFile> CreateOutput(const std::string& path, size_t size) const {
+    return CreateBinaryOutput(session_.json() && path == "-" ? "/dev/null" : path, kPublicMode,
+                              size);
+  }
+
+  StatusOr<Outputs> CreateOutputs(size_t i) const {
+    ASSIGN_OR_RETURN(PendingFile signature, CreateOutput(OutputOf(i), signature_size_));
+    if (rapid_effort_ == 0) {
+      return Outputs{i, std::move(signature), std::nullopt};
+    }
+    ASSIGN_OR_RETURN(PendingFile counter, CreateOutput(CounterOf(i), kCounterSize));
+    return Outputs{i, std::move(signature), std::move(counter)};
+  }
+
+  Status RehearseOutput(const std::string& path, const FileIds& inputs) const {
+    struct stat facts = {};
+    const bool exists = path != "-" && stat(path.c_str(), &facts) == 0;
+    if (exists && S_ISREG(facts.st_mode) && inputs.contains({facts.st_dev, facts.st_ino})) {
+      return Error(Code::kInvalidArgument, "a signature would overwrite {}, which is to be signed",
+                   Quoted(path));
+    }
+    // Opening a named pipe and closing it again would end its reader.
+    return exists && S_ISFIFO(facts.st_mode) ? absl::OkStatus()
+                                             : CreateOutput(path, signature_size_).status();
   }
 
   v1::SignRequest RequestFor(size_t i) const {
@@ -107,6 +148,17 @@ class Signer {
     return request;
   }
 
+  StatusOr<v1::SignResponse> Stream(size_t i, Input& input) {
+    const auto message = [&](const ChunkSink& sink) { return input.Read(sink, progress_); };
+    const auto ask = [&] {
+      const auto key = rapid_effort_ > 0 ? client_.GetKey(flags_.key) : v1::GetKeyResponse();
+      return key.ok() && key->has_search_progress() ? std::optional(key->search_progress())
+                                                    : std::nullopt;
+    };
+    return ProgressBar("Searching")
+        .Follow([&] { return client_.SignStream(RequestFor(i), message); }, ask);
+  }
+
   bool HasRoomFor(const Input& input) const {
     return outputs_.size() < kFilesPerBatch &&
            batch_bytes_ + input.start().size() <= kLargestMessage &&
@@ -117,11 +169,11 @@ class Signer {
   Status SendBatch() {
     Status status;
     if (outputs_.size() == 1) {
-      status = Deliver(outputs_[0].first, outputs_[0].second, client_.Sign(batch_.items(0)));
+      status = Deliver(outputs_[0], client_.Sign(batch_.items(0)));
     } else if (!outputs_.empty()) {
       ASSIGN_OR_RETURN(const auto outcomes, client_.SignBatch(batch_));
       for (size_t item = 0; item < outputs_.size(); ++item) {
-        status.Update(Deliver(outputs_[item].first, outputs_[item].second, outcomes[item]));
+        status.Update(Deliver(outputs_[item], outcomes[item]));
       }
     }
     batch_.Clear();
@@ -130,7 +182,8 @@ class Signer {
     return status;
   }
 
-  Status Deliver(size_t i, PendingFile& output, const StatusOr<v1::SignResponse>& response) {
+  Status Deliver(Outputs& outputs, const StatusOr<v1::SignResponse>& response) {
+    const size_t i = outputs.file;
     if (!response.ok()) {
       return flags_.files.size() == 1
                  ? response.status()
@@ -138,13 +191,17 @@ class Signer {
                          MessageOf(response.status()));
     }
     progress_.Erase();
-    RETURN_IF_ERROR(output.Finish(response->signature()));
+    RETURN_IF_ERROR(outputs.counter ? outputs.counter->Finish(response->counter())
+                                    : absl::OkStatus());
+    RETURN_IF_ERROR(outputs.signature.Finish(response->signature()));
     const std::string leaf =
         fmt::format(", leaf {}, {} remaining", response->leaf_index(), response->remaining());
     const std::string text =
         fmt::format("{}: version {}{}\n", Printable(OutputOf(i)), response->key_version(),
                     response->has_leaf_index() ? leaf : "");
-    RETURN_IF_ERROR(session_.Report(*response, output.direct() ? "" : text));
+    RETURN_IF_ERROR(session_.Report(
+        *response,
+        outputs.signature.direct() || (outputs.counter && outputs.counter->direct()) ? "" : text));
     if (flags_.files.size() > 1) {
       progress_.Show(static_cast<double>(i + 1) / static_cast<double>(flags_.files.size()));
     }
@@ -155,20 +212,32 @@ class Signer {
   Client& client_;
   const SignFlags& flags_;
   size_t signature_size_;
+  uint32_t rapid_effort_;
   ProgressBar progress_{"Signing"};
   v1::SignBatchRequest batch_;
   size_t batch_bytes_ = 0;
-  std::vector<std::pair<size_t, PendingFile>> outputs_;
+  std::vector<Outputs> outputs_;
 };
 
 Status Sign(Session& session, const SignFlags& flags) {
-  if (flags.files.size() > 1 && (flags.output || std::ranges::count(flags.files, "-") != 0)) {
-    return Error(Code::kInvalidArgument, "-o and standard input are for signing one file only");
+  if (flags.files.size() > 1 &&
+      (flags.output || flags.counter || std::ranges::count(flags.files, "-") != 0)) {
+    return Error(Code::kInvalidArgument,
+                 "-o, --counter and standard input are for signing one file only");
   }
   ASSIGN_OR_RETURN(Client * client, session.client());
   ASSIGN_OR_RETURN(const auto key, client->GetKey(flags.key));
   ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(key.key().algorithm()));
-  Signer signer(session, *client, flags, *algorithm);
+  const uint32_t rapid_effort = key.key().rapid_effort();
+  if (rapid_effort == 0 && flags.counter) {
+    return Error(Code::kInvalidArgument, "key {} is not rapid; leave --counter out",
+                 Quoted(flags.key));
+  }
+  if (rapid_effort > 0 && flags.files[0] == "-" && !flags.counter && !session.json()) {
+    return Error(Code::kInvalidArgument, "key {} is rapid; to sign standard input, give --counter",
+                 Quoted(flags.key));
+  }
+  Signer signer(session, *client, flags, *algorithm, rapid_effort);
   RETURN_IF_ERROR(signer.Rehearse());
   Status status = signer.SignAll();
   if (const Status saved = client->receipts().Save(); !saved.ok()) {
@@ -188,6 +257,8 @@ void AddSignCommand(Session& session) {
   AddKeyVersionFlag(command, flags.version, "The version, if not the newest");
   command.add_option("-o,--output", flags.output,
                      "Where to write the signature of one file; - is standard output");
+  command.add_option("--counter", flags.counter,
+                     "For a rapid key: where to write the counter, if not FILE.counter");
   command.add_option("--request-id", flags.request_id,
                      "Running the same command again with this ID costs no second leaf");
   command.add_option("--prehash", flags.prehash,

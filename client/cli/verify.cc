@@ -1,3 +1,4 @@
+#include "api/counter.h"
 #include "api/limits.h"
 #include "client/cli/files.h"
 #include "client/cli/session.h"
@@ -18,6 +19,8 @@ struct VerifyFlags {
   std::optional<std::string> algorithm;
   std::vector<std::string> files;
   std::optional<std::string> signature;
+  std::optional<std::string> counter;
+  bool rapid = false;
   std::string context;
   std::string prehash;
 };
@@ -29,8 +32,7 @@ class Verifier {
 
   Status VerifyAll() {
     ASSIGN_OR_RETURN(prehash_, FindPrehash(flags_.prehash));
-    RETURN_IF_ERROR(flags_.public_key ? LoadPublicKey(*flags_.public_key)
-                                      : session_.client().status());
+    RETURN_IF_ERROR(flags_.public_key ? LoadPublicKey(*flags_.public_key) : LookUpKey());
     Status status;
     for (size_t i = 0; i < flags_.files.size() && status.ok(); ++i) {
       status = Add(flags_.files[i]);
@@ -52,23 +54,36 @@ class Verifier {
     return absl::OkStatus();
   }
 
+  Status LookUpKey() {
+    ASSIGN_OR_RETURN(Client * client, session_.client());
+    ASSIGN_OR_RETURN(const auto response, client->GetKey(flags_.key));
+    rapid_ = rapid_ || response.key().rapid_effort() > 0;
+    return absl::OkStatus();
+  }
+
   Status Add(const std::string& file) {
     ASSIGN_OR_RETURN(Input input, Input::Open(file));
     ASSIGN_OR_RETURN(std::string signature,
                      ReadUpTo(flags_.signature.value_or(file + ".sig"), kLargestSmallFile));
+    std::optional<std::string> counter;
+    if (rapid_) {
+      ASSIGN_OR_RETURN(counter, ReadUpTo(flags_.counter.value_or(file + ".counter"), kCounterSize));
+    }
     RETURN_IF_ERROR(input.Digest(prehash_, progress_));
     if (!public_key_) {
-      return AskDaemon(input, std::move(signature));
+      return AskDaemon(input, std::move(signature), counter);
     }
     Status read;
     v1::VerifyResponse response;
-    response.set_valid(
-        Verify(path_, *public_key_, frame_, input.AsMessage(progress_, read), AsBytes(signature)));
+    ASSIGN_OR_RETURN(const bool valid,
+                     VerifyCounted(path_, *public_key_, frame_, input.AsMessage(progress_, read),
+                                   AsBytes(signature), counter));
+    response.set_valid(valid);
     RETURN_IF_ERROR(read);
     return Deliver(response);
   }
 
-  Status AskDaemon(Input& input, std::string signature) {
+  Status AskDaemon(Input& input, std::string signature, const std::optional<std::string>& counter) {
     const size_t size = input.start().size() + signature.size();
     if (batch_.items_size() == kLargestBatch || batch_bytes_ + size > kLargestMessage) {
       RETURN_IF_ERROR(SendBatch());
@@ -79,6 +94,9 @@ class Verifier {
     request.set_context(flags_.context);
     request.set_prehash(flags_.prehash);
     request.set_signature(std::move(signature));
+    if (counter) {
+      request.set_counter(*counter);
+    }
     if (!input.small()) {
       ASSIGN_OR_RETURN(Client * client, session_.client());
       return Deliver(client->VerifyStream(
@@ -124,6 +142,9 @@ class Verifier {
 
   Session& session_;
   const VerifyFlags& flags_;
+  // A FILE.counter that happens to exist must not decide this: whoever made it could then pass off
+  // the start of a message as the whole.
+  bool rapid_ = flags_.rapid || flags_.counter;
   const Prehash* prehash_ = nullptr;
   ProgressBar progress_{"Verifying"};
   size_t delivered_ = 0;
@@ -145,14 +166,17 @@ Status CheckFlags(const VerifyFlags& flags) {
     return Error(Code::kInvalidArgument,
                  "--algorithm goes with --public-key, and --key-version with --key");
   }
-  if (flags.signature && flags.files.size() > 1) {
-    return Error(Code::kInvalidArgument, "--signature is for verifying one file only");
+  if ((flags.signature || flags.counter) && flags.files.size() > 1) {
+    return Error(Code::kInvalidArgument,
+                 "--signature and --counter are for verifying one file only");
   }
   const auto piped = std::ranges::count(flags.files, "-");
   if (piped != 0 && !flags.signature) {
     return Error(Code::kInvalidArgument, "to verify standard input, give --signature");
   }
-  if (piped + (flags.signature == "-" ? 1 : 0) + (flags.public_key == "-" ? 1 : 0) > 1) {
+  if (piped + (flags.signature == "-" ? 1 : 0) + (flags.counter == "-" ? 1 : 0) +
+          (flags.public_key == "-" ? 1 : 0) >
+      1) {
     return Error(Code::kInvalidArgument, "standard input can be only one of the files");
   }
   return absl::OkStatus();
@@ -177,6 +201,9 @@ void AddVerifyCommand(Session& session) {
   command.add_option("--algorithm", flags.algorithm,
                      "The algorithm that key must have; with this it may be raw");
   command.add_option("--signature", flags.signature, "The signature of one file, if not FILE.sig");
+  command.add_option("--counter", flags.counter,
+                     "For a rapid key: the counter of one file's signature");
+  command.add_flag("--rapid", flags.rapid, "The public key is rapid; read each FILE.counter");
   command.add_option("--prehash", flags.prehash, "As it was given to sign");
   command.add_option("--context", flags.context, "As it was given to sign");
   AddExamples(command, {"leafsign verify --key firmware firmware.bin",

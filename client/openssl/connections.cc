@@ -30,7 +30,7 @@ StatusOr<ClientOptions> OptionsOf(const Host& host) {
   read("client_cert", options.client_cert);
   read("client_key", options.client_key);
   read("token_file", options.token_file);
-  std::string timeout = std::to_string(absl::ToInt64Seconds(options.timeout));
+  std::string timeout = std::to_string(absl::ToInt64Seconds(ClientOptions::kUsualTimeout));
   read("timeout_seconds", timeout);
   uint32_t seconds = 0;
   if (!absl::SimpleAtoi(timeout, &seconds) || seconds == 0) {

@@ -10,6 +10,12 @@ StatusOr<PublicKey> FetchPublicKey(const Host& host, HeldKey& key) {
   RETURN_IF_ERROR(CheckKeyName(key.name));
   ASSIGN_OR_RETURN(const ClientLease lease, LeaseClient(host));
   ASSIGN_OR_RETURN(const v1::GetKeyResponse response, lease.client->GetKey(key.name));
+  if (response.key().rapid_effort() > 0) {
+    return Error(
+        Code::kInvalidArgument,
+        "the key {} is rapid, and these formats have no place for its counter; use another",
+        Quoted(key.name));
+  }
   if (key.version == 0) {
     key.version = response.key().version();
   }

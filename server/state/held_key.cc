@@ -174,6 +174,7 @@ v1::KeyVersion HeldKey::Describe() const {
   version.set_algorithm(algorithm().name);
   version.set_public_key(AsString(public_key_.Der()));
   *version.mutable_create_time() = ToTimestamp(absl::FromUnixMicros(pair_.create_time_micros()));
+  version.set_rapid_effort(pair_.rapid_effort());
   version.set_state(v1::KEY_STATE_ACTIVE);
 
   const std::lock_guard lock(mutex_);

@@ -16,6 +16,7 @@ struct Order {
   const Algorithm& algorithm;
   std::string name;
   std::optional<uint32_t> reserve;
+  uint32_t rapid_effort;
   std::string_view action;
   // Gives the pair its lineage and number. It is asked before and after the long work.
   std::function<Status(stored::KeyPair&)> place;
@@ -29,6 +30,14 @@ Status CheckOrder(Store& store, const Order& order) {
   if (order.reserve.value_or(0) >= kShares) {
     return Error(Code::kInvalidArgument, "the reserve is 0 to {} shares, not {}", kShares - 1,
                  *order.reserve);
+  }
+  if (order.rapid_effort > 0 && !CanBeRapid(order.algorithm)) {
+    return Error(Code::kInvalidArgument, "{} has no rapid mode; only XMSS and K-XMSS have",
+                 order.algorithm.name);
+  }
+  if (order.rapid_effort > kLargestRapidEffort) {
+    return Error(Code::kInvalidArgument, "the rapid effort is at most {}, not {}",
+                 kLargestRapidEffort, order.rapid_effort);
   }
   RETURN_IF_ERROR(store.Health());
   RETURN_IF_ERROR(store.keys().CheckLimit(1));
@@ -79,6 +88,7 @@ Status AddVersion(Store& store, const Call& call, const Order& order) {
 
   pair.set_id(KeyIdOf(public_key));
   pair.set_name(order.name);
+  pair.set_rapid_effort(order.rapid_effort);
   pair.set_algorithm(order.algorithm.name);
   pair.set_public_key(AsString(public_key.raw()));
   pair.set_create_time_micros(absl::ToUnixMicros(store.options().clock()));
@@ -87,6 +97,7 @@ Status AddVersion(Store& store, const Call& call, const Order& order) {
     DealShares(record, order.algorithm.capacity(), order.reserve.value_or(kDefaultReserve),
                store.options().slots);
     detail += ", reserve shares " + ListShares(ReserveShares(record));
+    detail += order.rapid_effort > 0 ? fmt::format(", rapid effort {}", order.rapid_effort) : "";
   }
   RETURN_IF_ERROR(store.Administer([&]() -> Status {
     RETURN_IF_ERROR(order.place(pair));
@@ -114,7 +125,9 @@ Status CreateKey(Store& store, const Call& call, const v1::CreateKeyRequest& req
     pair.set_version(1);
     return store.keys().Find(request.name(), 0).ok() ? NameTaken(request.name()) : absl::OkStatus();
   };
-  return AddVersion(store, call, {*algorithm, request.name(), ReserveOf(request), "create", place});
+  return AddVersion(
+      store, call,
+      {*algorithm, request.name(), ReserveOf(request), request.rapid_effort(), "create", place});
 }
 
 Status RotateKey(Store& store, const Call& call, const v1::RotateKeyRequest& request) {
@@ -130,8 +143,9 @@ Status RotateKey(Store& store, const Call& call, const v1::RotateKeyRequest& req
     pair.set_version(record.pair().version() + 1);
     return absl::OkStatus();
   };
-  return AddVersion(
-      store, call, {predecessor->algorithm(), request.name(), ReserveOf(request), "rotate", place});
+  return AddVersion(store, call,
+                    {predecessor->algorithm(), request.name(), ReserveOf(request),
+                     predecessor->pair().rapid_effort(), "rotate", place});
 }
 
 Status SetDisabled(Store& store, const Call& call, const std::string& name, bool disabled) {

@@ -2,6 +2,7 @@
 
 #include "api/limits.h"
 #include "crypto/catalogue.h"
+#include "crypto/rapid.h"
 
 namespace leafsign {
 namespace {
@@ -54,6 +55,7 @@ StatusOr<PublicKey> CheckRecord(const KeyRecord& key) {
     return Share::State_IsValid(share.state()) && share.mark() <= ShareSize(key);
   };
   if (pair.id() != KeyIdOf(public_key) || pair.version() == 0 ||
+      pair.rapid_effort() > (CanBeRapid(*algorithm) ? kLargestRapidEffort : 0) ||
       key.shares_size() != (stateful ? kShares : 0) ||
       ShareSize(key) != (stateful ? algorithm->capacity() / kShares : 0) ||
       !std::ranges::all_of(key.shares(), sound)) {

@@ -1,6 +1,8 @@
 #include "server/state/signing.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/strip.h>
 #include <spdlog/spdlog.h>
 
 #include "api/frame.h"
@@ -10,6 +12,9 @@
 
 namespace leafsign {
 namespace {
+
+// The ledger keeps a rapid signature's counter, so that a retry need not search again.
+constexpr const char* kCounterDetail = "counter ";
 
 std::string Sha256(const Message& message) { return AsString(Sha256Of({}, message)); }
 
@@ -40,7 +45,11 @@ class Signing {
     absl::Cleanup refund = [&] { store_.quotas().Refund(call_, name); };
     ASSIGN_OR_RETURN(Ticket ticket, key_.TakeTicket());
     std::move(refund).Cancel();
-    ASSIGN_OR_RETURN(v1::SignResponse response, Respond(ticket.leaf()));
+    ASSIGN_OR_RETURN(const std::string counter, FindCounter(ticket.leaf()));
+    if (!counter.empty()) {
+      entry.set_detail(kCounterDetail + Hex(counter));
+    }
+    ASSIGN_OR_RETURN(v1::SignResponse response, Respond(ticket.leaf(), counter));
     if (stateful) {
       store_.builder().NoteUse(key_, ticket.leaf());
       entry.set_leaf_index(ticket.leaf());
@@ -62,7 +71,9 @@ class Signing {
   // The only use of a leaf without a ticket. It releases nothing but the bytes that were released
   // before.
   StatusOr<Unreleased> Again(const v1::LedgerEntry& earlier) {
-    ASSIGN_OR_RETURN(v1::SignResponse response, Respond(earlier.leaf_index()));
+    const std::string counter =
+        absl::HexStringToBytes(absl::StripPrefix(earlier.detail(), kCounterDetail));
+    ASSIGN_OR_RETURN(v1::SignResponse response, Respond(earlier.leaf_index(), counter));
     if (Sha256(MessageFrom(AsBytes(response.signature()))) != earlier.signature_sha256()) {
       return Fault("differs from the one in the ledger");
     }
@@ -95,11 +106,39 @@ class Signing {
     return fault;
   }
 
-  Bytes SignStateless(ByteView frame) {
-    const unsigned under_way = ++store_.stateless_signatures();
-    const absl::Cleanup done = [&] { --store_.stateless_signatures(); };
-    const SigningAids aids = {std::max(1U, store_.options().threads / under_way),
-                              [&](TreeId tree, const std::function<Bytes()>& build) {
+  // Gives `work` the number of threads that it may use.
+  template <class Work>
+  auto WithPartOfTheCores(const Work& work) {
+    const unsigned under_way = ++store_.long_signatures();
+    const absl::Cleanup done = [&] { --store_.long_signatures(); };
+    return work(std::max(1U, store_.options().threads / under_way));
+  }
+
+  // Empty unless the key is rapid.
+  StatusOr<std::string> FindCounter(uint64_t leaf) {
+    if (key_.pair().rapid_effort() == 0) {
+      return "";
+    }
+    const Searches::Subject subject = {key_.pair().name(), call_.caller};
+    const absl::Cleanup end = [&] { store_.searches().End(subject); };
+    Status status;
+    const auto go_on = [&](double done) {
+      store_.searches().Set(subject, done);
+      status = call_.abandoned()
+                   ? Error(Code::kCancelled, "the search was cancelled, and its leaf is burned")
+                   : key_.CheckUsable();
+      return status.ok();
+    };
+    const std::optional<uint64_t> counter = WithPartOfTheCores([&](unsigned threads) {
+      return stateful_signer().FindCounter(key_.public_key(), leaf, order_.message,
+                                           key_.pair().rapid_effort(), threads, go_on);
+    });
+    RETURN_IF_ERROR(status);
+    return AsString(ToBigEndian(counter.value(), kCounterSize));
+  }
+
+  Bytes SignStateless(ByteView frame, unsigned threads) {
+    const SigningAids aids = {threads, [&](TreeId tree, const std::function<Bytes()>& build) {
                                 return store_.trees().GetUnstored(key_.pair().tree_tag(), tree,
                                                                   build);
                               }};
@@ -109,21 +148,26 @@ class Signing {
   }
 
   // Signs, and verifies the result.
-  StatusOr<v1::SignResponse> Respond(uint64_t leaf) {
+  StatusOr<v1::SignResponse> Respond(uint64_t leaf, const std::string& counter) {
+    const Message message = counter.empty()
+                                ? order_.message
+                                : WithCounter(order_.message, FromBigEndian(AsBytes(counter)));
     const Algorithm& algorithm = key_.algorithm();
     ASSIGN_OR_RETURN(const Bytes frame, FrameOf(key_.public_key(), *order_.request));
     v1::SignResponse response;
     Bytes signature;
     if (algorithm.stateful()) {
       ASSIGN_OR_RETURN(const LeafProof proof, ProofOf(leaf));
-      signature = stateful_signer().Sign(key_.public_key(), leaf, proof, order_.message);
+      signature = stateful_signer().Sign(key_.public_key(), leaf, proof, message);
       response.set_leaf_index(leaf);
     } else {
-      signature = SignStateless(frame);
+      signature =
+          WithPartOfTheCores([&](unsigned threads) { return SignStateless(frame, threads); });
     }
-    if (!Verify(path(), key_.public_key(), frame, order_.message, signature)) {
+    if (!Verify(path(), key_.public_key(), frame, message, signature)) {
       return Fault("does not verify");
     }
+    response.set_counter(counter);
     response.set_signature(AsString(signature));
     response.set_key_version(key_.pair().version());
     return response;
@@ -166,9 +210,9 @@ StatusOr<std::optional<v1::LedgerEntry>> FindEarlier(Store& store, const v1::Led
     return std::nullopt;
   }
   ASSIGN_OR_RETURN(std::optional<v1::LedgerEntry> earlier, store.ledger().FindRetry(retry_key));
-  if (earlier &&
-      (earlier->message_sha256() != entry.message_sha256() || earlier->detail() != entry.detail() ||
-       (version != 0 && version != earlier->key_version()))) {
+  if (earlier && (earlier->message_sha256() != entry.message_sha256() ||
+                  (!earlier->has_leaf_index() && earlier->detail() != entry.detail()) ||
+                  (version != 0 && version != earlier->key_version()))) {
     return Error(
         Code::kInvalidArgument,
         "the request ID {} was used for another message, context or key version; use a new ID",
@@ -200,7 +244,7 @@ StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& ord
   }
   const bool again = earlier && earlier->has_leaf_index();
   RETURN_IF_ERROR(again ? absl::OkStatus() : store.quotas().Check(call, request.key()));
-  const bool quick = key->algorithm().stateful();
+  const bool quick = key->algorithm().stateful() && key->pair().rapid_effort() == 0;
   if (quick) {
     store.ledger().BeginExpecting();
   }

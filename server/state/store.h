@@ -6,6 +6,7 @@
 #include "server/state/key_table.h"
 #include "server/state/quotas.h"
 #include "server/state/scheduler.h"
+#include "server/state/searches.h"
 #include "server/state/tree_builder.h"
 
 namespace leafsign {
@@ -18,8 +19,9 @@ class Store : public Storage {
   KeyTable& keys() { return keys_; }
   TreeStore& trees() { return trees_; }
   TreeBuilder& builder() { return builder_; }
-  // How many are being made, so that each can take its part of the cores.
-  std::atomic<unsigned>& stateless_signatures() { return stateless_signatures_; }
+  // How many stateless or rapid ones are being made, so that each can take its part of the cores.
+  std::atomic<unsigned>& long_signatures() { return long_signatures_; }
+  Searches& searches() { return searches_; }
   Scheduler& scheduler() { return scheduler_; }
   QuotaBook& quotas() { return quotas_; }
   Claims& request_ids() { return request_ids_; }
@@ -45,10 +47,11 @@ class Store : public Storage {
   KeyTable keys_;
   TreeStore trees_{*this};
   TreeBuilder builder_{*this, trees_};
+  Searches searches_;
   Scheduler scheduler_{options().threads};
   QuotaBook quotas_{*this};
   Claims request_ids_;
-  std::atomic<unsigned> stateless_signatures_ = 0;
+  std::atomic<unsigned> long_signatures_ = 0;
   std::mutex turn_;
   std::atomic<uint64_t> witnessed_sequence_ = UINT64_MAX;
 };

@@ -1,5 +1,6 @@
 #include "server/state/verifying.h"
 
+#include "api/counter.h"
 #include "api/frame.h"
 
 namespace leafsign {
@@ -14,6 +15,12 @@ StatusOr<PublicKey> FirstCandidate(Store& store, const v1::VerifyRequest& reques
     return Error(Code::kInvalidArgument, "either a key's name or a public key is needed");
   }
   ASSIGN_OR_RETURN(const HeldKey* key, store.keys().Find(request.key(), request.key_version()));
+  // Otherwise a plain signature would pass as a rapid one on all but the message's last bytes.
+  if (request.has_counter() != (key->pair().rapid_effort() > 0)) {
+    return Error(Code::kInvalidArgument, "key {} is {}", Quoted(request.key()),
+                 request.has_counter() ? "not rapid; leave the counter out"
+                                       : "rapid; give the signature's counter");
+  }
   return key->public_key();
 }
 
@@ -32,7 +39,9 @@ StatusOr<v1::VerifyResponse> Verify(Store& store, const Call& call,
                    store.scheduler().Await("verifying for " + call.caller, call.abandoned));
   const auto signed_by = [&](const PublicKey& key) -> StatusOr<bool> {
     ASSIGN_OR_RETURN(const Bytes frame, FrameOf(key, request));
-    return Verify(store.options().code_path, key, frame, message, AsBytes(request.signature()));
+    return VerifyCounted(store.options().code_path, key, frame, message,
+                         AsBytes(request.signature()),
+                         request.has_counter() ? std::optional(request.counter()) : std::nullopt);
   };
   v1::VerifyResponse response;
   if (request.has_public_key()) {

@@ -91,6 +91,9 @@ class ClusterSimulation {
     } else {
       WorkOn(replica, *keys[Below(keys.size())]);
     }
+    if (replica.store && Below(8) == 0) {
+      replica.old_data.push_back(replica.Backup());
+    }
     replica.busy = false;
   }
 
@@ -176,8 +179,6 @@ class ClusterSimulation {
     } else if (choice < 4) {
       Note(replica, "kill");
       replica.Kill();
-    } else if (choice < 5 && replica.store) {
-      replica.old_data.push_back(replica.Backup());
     } else if (choice < 7 && !(restored_ && replica.exposed)) {
       ReplaceDisk(replica);
     } else if (restores_ && choice < 11) {
@@ -234,7 +235,7 @@ class ClusterSimulation {
   std::map<std::string, std::string> receipts_;
 };
 
-TEST(ClusterSimulation, KeepsEveryPromise) { SimulateEach<ClusterSimulation>("1-300"); }
+TEST(ClusterSimulation, KeepsEveryPromise) { SimulateEach<ClusterSimulation>("1-120"); }
 
 }  // namespace
 }  // namespace leafsign

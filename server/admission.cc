@@ -6,28 +6,37 @@
 
 namespace leafsign {
 
+int64_t Admission::HeldBy(const std::string& holder) const {
+  const auto held = held_.find(holder);
+  return held == held_.end() ? 0 : held->second;
+}
+
+void Admission::Count(const Entry& entry, int64_t places) {
+  free_places_ -= places;
+  for (const std::string* holder : {&entry.caller, &entry.group}) {
+    if ((held_[*holder] += places) == 0) {
+      held_.erase(*holder);
+    }
+  }
+}
+
 StatusOr<Admission::Handle> Admission::Enter(Entry entry) {
   const std::lock_guard lock(mutex_);
   if (closed_) {
     return Error(Code::kUnavailable, "leafsignd is stopping");
   }
-  const auto held = held_.find(entry.group);
-  if ((held == held_.end() ? 0 : held->second) >= free_places_) {
+  if (HeldBy(entry.group) >= free_places_ || HeldBy(entry.caller) >= 4 * free_places_) {
     return WithReason(Error(Code::kResourceExhausted,
                             "the queue is full (--max-calls); try again, with fewer calls at once"),
                       kQueueFull);
   }
-  held_[entry.group] += entry.places;
-  free_places_ -= entry.places;
+  Count(entry, entry.places);
   return calls_.insert(calls_.end(), std::move(entry));
 }
 
 void Admission::Leave(Handle call) {
   const std::lock_guard lock(mutex_);
-  free_places_ += call->places;
-  if ((held_[call->group] -= call->places) == 0) {
-    held_.erase(call->group);
-  }
+  Count(*call, -call->places);
   calls_.erase(call);
   if (calls_.empty()) {
     emptied_.notify_all();

@@ -17,7 +17,8 @@ class Admission {
  public:
   struct Entry {
     grpc::ServerContext* context;
-    std::string group;  // Calls that compete with each other, such as one caller's on one key.
+    std::string caller;
+    std::string group;  // Some of that caller's calls, such as those on one key.
     int64_t places;
     // While the call waits for its client to send or to receive.
     absl::Time waiting_since = absl::InfiniteFuture();
@@ -27,7 +28,8 @@ class Admission {
   explicit Admission(int64_t places) : free_places_(places) {}
 
   // A group is admitted only while it holds fewer places than are free. So one group gets half of
-  // them, two get a third each, and there is room for a newcomer.
+  // them, two get a third each, and there is room for a newcomer. A caller gets at most four
+  // fifths.
   StatusOr<Handle> Enter(Entry entry);
   void Leave(Handle call);
 
@@ -38,10 +40,13 @@ class Admission {
   void Close(absl::Duration patience);
 
  private:
+  int64_t HeldBy(const std::string& holder) const;
+  void Count(const Entry& entry, int64_t places);
+
   std::mutex mutex_;
   std::condition_variable emptied_;
   std::list<Entry> calls_;
-  std::map<std::string, int64_t> held_;
+  std::map<std::string, int64_t> held_;  // By caller, and by group.
   int64_t free_places_;
   bool closed_ = false;
 };

@@ -15,13 +15,6 @@ int64_t PlacesFor(const google::protobuf::Message* request) {
   return static_cast<int64_t>(1 + (size >> 20));
 }
 
-// Another replica may have made the key just now.
-Status LookFor(Store& store, const Need& need) {
-  const bool unknown = store.cluster() != nullptr && need.scope == Need::Scope::kOneKey &&
-                       absl::IsNotFound(store.keys().Find(std::string(need.key), 0).status());
-  return unknown ? store.Follow() : absl::OkStatus();
-}
-
 }  // namespace
 
 Status CheckKnownFields(const google::protobuf::Message& request) {
@@ -36,7 +29,22 @@ Status CheckKnownFields(const google::protobuf::Message& request) {
 
 Status Visit::Allow(const Need& need) const {
   RETURN_IF_ERROR(rules_->Check(names_, need));
-  return LookFor(*store_, need);
+  return LookFor(need);
+}
+
+Status Visit::CatchUp() const {
+  if (!caught_up_) {
+    caught_up_ = store_->witness().CheckInTouch();
+    caught_up_->Update(caught_up_->ok() ? store_->Follow() : absl::OkStatus());
+  }
+  return *caught_up_;
+}
+
+// Another replica may have made the key just now.
+Status Visit::LookFor(const Need& need) const {
+  const bool unknown = store_->cluster() != nullptr && need.scope == Need::Scope::kOneKey &&
+                       absl::IsNotFound(store_->keys().Find(std::string(need.key), 0).status());
+  return unknown ? CatchUp() : absl::OkStatus();
 }
 
 bool Visit::AwaitClient(const std::function<bool()>& transfer) const {
@@ -66,10 +74,11 @@ Status Gate::Admit(grpc::ServerContext& context, std::string_view method, const 
   visit.admission_ = &admission;
   const std::string group =
       fmt::format("{} {} {}", visit.caller, method, need.key.substr(0, kLongestKeyName));
-  ASSIGN_OR_RETURN(visit.handle_, admission.Enter({&context, group, PlacesFor(request)}));
+  ASSIGN_OR_RETURN(visit.handle_,
+                   admission.Enter({&context, visit.caller, group, PlacesFor(request)}));
   const absl::Cleanup leave = [&] { admission.Leave(visit.handle_); };
   visit.store_ = keeper.store();
-  RETURN_IF_ERROR(LookFor(*visit.store_, need));
+  RETURN_IF_ERROR(visit.LookFor(need));
   return work(*visit.store_, visit);
 }
 

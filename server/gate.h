@@ -19,6 +19,9 @@ class Visit : public Call {
   // For what a batch's items, or a stream's first message, turn out to need.
   Status Allow(const Need& need) const;
 
+  // Takes in what other replicas did before this call. Only the first use asks etcd.
+  Status CatchUp() const;
+
   // Streams go through these two, so that a client that stalls is noticed. False once it has ended.
   template <class Piece>
   StatusOr<bool> Read(grpc::ServerReader<Piece>& reader, Piece& piece) const {
@@ -41,11 +44,13 @@ class Visit : public Call {
 
  private:
   friend class Gate;
+  Status LookFor(const Need& need) const;
   bool AwaitClient(const std::function<bool()>& transfer) const;
 
   std::shared_ptr<const Rules> rules_;
   CallerNames names_;
   std::shared_ptr<Store> store_;
+  mutable std::optional<Status> caught_up_;
   Admission* admission_ = nullptr;
   Admission::Handle handle_;
 };

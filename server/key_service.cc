@@ -14,7 +14,7 @@ using grpc::ServerContext;
 
 // After this, every replica has either learned of what was done before it, or refuses to sign.
 void AwaitReplicas(const Store& store) {
-  if (store.options().slots > 1) {
+  if (store.options().shared_table) {
     absl::SleepFor(kLease);
   }
 }
@@ -59,7 +59,7 @@ class KeyService final : public v1::KeyService::Service {
     const Need need = Need::OnSomeKey(AccessRole::kVerify);
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const Visit& call) -> Status {
-                        store.Follow().IgnoreError();  // Out of touch, it lists what it knows.
+                        call.CatchUp().IgnoreError();  // Out of touch, it lists what it knows.
                         return Assign(response, leafsign::ListKeys(store, call, *request));
                       });
   }

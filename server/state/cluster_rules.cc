@@ -3,6 +3,10 @@
 namespace leafsign {
 namespace {
 
+// After a restore, the generation leaps ahead, so that other writers cannot make up the difference
+// before the repair is written.
+constexpr uint64_t kLeap = uint64_t{1} << 20;
+
 // A share only ever moves up this list.
 int Rank(const Share& share) {
   constexpr std::array kStates = {Share::ABSENT, Share::ARRIVING, Share::RESERVE, Share::HELD};
@@ -11,6 +15,7 @@ int Rank(const Share& share) {
 
 // `went_back` says that etcd has forgotten something that this replica once read there.
 void MergeShare(KeyRecord& key, Share& ours, const Share& shared, bool went_back) {
+  const bool spoiled = ours.spoiled() || shared.spoiled();
   const bool held_here = ours.state() == Share::HELD;
   const bool held_there = shared.state() == Share::HELD;
   if (!held_here) {
@@ -21,10 +26,10 @@ void MergeShare(KeyRecord& key, Share& ours, const Share& shared, bool went_back
   } else if (held_there && ours.slot() != shared.slot()) {
     // Two slots have opened it, on either side of a restore.
     ours.set_slot(std::min(ours.slot(), shared.slot()));
-    ours.set_mark(key.pair().share_size());
+    ours.set_spoiled(true);
   } else if (IsOwn(key, ours)) {
     const bool etcd_is_sure = held_there && !shared.doubtful() && !went_back;
-    ours.set_doubtful(ours.doubtful() && (key.rolled_back() || !etcd_is_sure));
+    ours.set_doubtful(ours.doubtful() && !etcd_is_sure);
     if (shared.has_departure() && !ours.has_departure()) {
       *ours.mutable_departure() = shared.departure();
     }
@@ -35,6 +40,10 @@ void MergeShare(KeyRecord& key, Share& ours, const Share& shared, bool went_back
     // Only its own slot knows how far the mark had got.
     ours.set_mark(std::max(ours.mark(), shared.mark()));
     ours.set_doubtful(true);
+  }
+  if (spoiled || ours.spoiled()) {
+    ours.set_spoiled(true);
+    ours.set_mark(key.pair().share_size());
   }
 }
 
@@ -57,14 +66,30 @@ KeyRecord SharedPart(KeyRecord key) {
   return key;
 }
 
+bool SaysTheSame(const KeyRecord& ours, KeyRecord shared) {
+  *shared.mutable_pair() = ours.pair();  // Two imports of one pair wrap its seeds differently.
+  return SameRecord(SharedPart(ours), shared);
+}
+
+bool DiffersOnlyElsewhere(const KeyRecord& before, KeyRecord after) {
+  after.set_generation(before.generation());
+  for (int i = 0; i < after.shares_size(); ++i) {
+    if (!IsOwn(after, after.shares(i))) {
+      after.mutable_shares(i)->set_mark(before.shares(i).mark());
+    }
+  }
+  return before.generation() > 0 && SameRecord(before, after);
+}
+
 KeyRecord Merge(KeyRecord ours, const KeyRecord& shared) {
   const bool went_back = shared.generation() < ours.generation();
-  ours.set_generation(std::max(ours.generation(), shared.generation()));
+  ours.set_generation(went_back ? ours.generation() + kLeap : shared.generation());
   for (int i = 0; i < ours.shares_size(); ++i) {
     MergeShare(ours, *ours.mutable_shares(i), shared.shares(i), went_back);
   }
-  for (const int share : OpenShares(ours)) {
-    ours.set_rolled_back(ours.rolled_back() || ours.shares(share).doubtful());
+  if (const std::vector<int> open = OpenShares(ours); !open.empty()) {
+    ours.set_rolled_back(
+        std::ranges::any_of(open, [&](int share) { return ours.shares(share).doubtful(); }));
   }
   // The later switch wins, and at a tie the one that disables.
   if (std::pair(shared.switches(), shared.disabled()) >
@@ -77,6 +102,13 @@ KeyRecord Merge(KeyRecord ours, const KeyRecord& shared) {
     ours.mutable_pair()->clear_wrapped_seeds();
   }
   return ours;
+}
+
+void SpoilOwnShares(KeyRecord& key) {
+  for (const int share : OpenShares(key)) {
+    CloseShare(key, share);
+    key.mutable_shares(share)->set_spoiled(true);
+  }
 }
 
 void DoubtOwnShares(KeyRecord& key) {

@@ -64,20 +64,21 @@ v1::LedgerEntry HeldKey::About(v1::LedgerEntry entry) const {
   return entry;
 }
 
+int HeldKey::BatchShare() const { return static_cast<int>(batch_.next / pair_.share_size()); }
+
 bool HeldKey::CanGiveBack() const {
   if (batch_.size() == 0) {
     return false;
   }
-  const uint64_t share = batch_.next / pair_.share_size();
-  const Share& reserved = record_.shares(static_cast<int>(share));
-  const uint64_t mark = share * pair_.share_size() + reserved.mark();
+  const Share& reserved = record_.shares(BatchShare());
+  const uint64_t mark = BatchShare() * pair_.share_size() + reserved.mark();
   LEAFSIGN_CHECK(mark >= batch_.end);
-  return mark == batch_.end && IsOwn(record_, reserved) && !reserved.has_departure();
+  return mark == batch_.end && !reserved.has_departure();
 }
 
 Share HeldKey::ShareWithoutBatch(int share) const {
   Share result = record_.shares(share);
-  if (CanGiveBack() && std::cmp_equal(batch_.next / pair_.share_size(), share)) {
+  if (CanGiveBack() && BatchShare() == share) {
     result.set_mark(result.mark() - batch_.size());
   }
   return result;
@@ -86,8 +87,7 @@ Share HeldKey::ShareWithoutBatch(int share) const {
 KeyRecord HeldKey::RecordWithoutBatch() const {
   KeyRecord record = record_;
   if (CanGiveBack()) {
-    const auto share = static_cast<int>(batch_.next / pair_.share_size());
-    *record.mutable_shares(share) = ShareWithoutBatch(share);
+    *record.mutable_shares(BatchShare()) = ShareWithoutBatch(BatchShare());
     record.set_spent(record.spent() - batch_.size());
   }
   return record;
@@ -246,19 +246,23 @@ Status HeldKey::Absorb(const Testimony* recent) {
     return Absorb(nullptr);  // It may just have been read before this replica's last write.
   }
   KeyRecord record = Merge(record_, shared);
-  if (!SameRecord(record, record_)) {
+  if (!DiffersOnlyElsewhere(record_, record)) {
     const bool locks = record.rolled_back() && !record_.rolled_back();
     RETURN_IF_ERROR(
         Keep(record, locks ? Act("", "lock", "nobody can vouch for a mark") : v1::LedgerEntry()));
-    const std::lock_guard lock(mutex_);
-    record_ = record;
-    batch_ = record_.rolled_back() || record_.deleted() ? Batch() : batch_;
   }
-  if (!SameRecord(SharedPart(record), shared)) {
+  std::unique_lock lock(mutex_);
+  record_ = record;
+  if (batch_.size() > 0 &&
+      (record.rolled_back() || record.deleted() || record.shares(BatchShare()).spoiled())) {
+    batch_ = {};
+  }
+  lock.unlock();
+  if (!SaysTheSame(record, shared)) {
     spdlog::warn("{}: etcd's record was behind or in doubt; bringing it up to date", Title());
     RETURN_IF_ERROR(Testify(record, testimony.slot, News::kRepair));
   }
-  const std::lock_guard lock(mutex_);
+  lock.lock();
   record_ = std::move(record);
   slot_ = std::move(testimony.slot);
   return absl::OkStatus();

@@ -9,6 +9,13 @@
 
 namespace leafsign {
 
+// Cannot be set, and goes on while the machine is suspended.
+inline absl::Time Uptime() {
+  timespec time = {};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return absl::TimeFromTimespec(time);
+}
+
 struct StoreOptions {
   std::string data_directory;
   std::string witness_directory;
@@ -16,6 +23,7 @@ struct StoreOptions {
   CodePath code_path = {};
   unsigned threads = 1;  // For one piece of work, and for the calls on one key.
   Clock clock = absl::Now;
+  Clock uptime = Uptime;  // For leases.
   std::function<void(absl::Duration)> observe_reservation = [](absl::Duration) {};
   uint64_t max_batch = UINT64_MAX;                   // Leaves in one reservation.
   absl::Time create_until = absl::InfiniteFuture();  // After this, no new store is made.

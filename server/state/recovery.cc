@@ -1,6 +1,5 @@
 #include "server/state/recovery.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
 
 #include "server/state/cluster_rules.h"
@@ -59,22 +58,21 @@ Proof Judge(Store& store, const stored::Receipt& receipt) {
   return ours || held ? Proof::kRollback : Proof::kOpenedElsewhere;
 }
 
-Status ActOn(Store& store, const Call& call, const stored::Receipt& receipt, Proof proof) {
+Status ActOn(Store& store, const std::string& caller, const stored::Receipt& receipt, Proof proof) {
   if (proof == Proof::kRollback) {
     spdlog::error("a receipt proves that this store was rolled back; locking its stateful keys");
-    RETURN_IF_ERROR(LockAfterRollback(store, call.caller));
+    RETURN_IF_ERROR(LockAfterRollback(store, caller));
   }
   HeldKey* key = store.keys().FindById(receipt.key_id());
-  if (proof == Proof::kNothing || key == nullptr) {
+  if (proof == Proof::kNothing || key == nullptr || key->deleted()) {
     return absl::OkStatus();
   }
   const int share = ShareOf(*key, receipt);
-  return key->Change(Act(call.caller, "close-share"), IfLocked::kWriteWitness,
-                     [&](KeyRecord& record) {
-                       CloseShare(record, share);
-                       return fmt::format("share {}: a receipt shows that leaf {} was used", share,
-                                          receipt.leaf());
-                     });
+  return key->Change(Act(caller, "close-share"), IfLocked::kWriteWitness, [&](KeyRecord& record) {
+    CloseShare(record, share);
+    record.mutable_shares(share)->set_spoiled(store.cluster() != nullptr);
+    return fmt::format("share {}: a receipt shows that leaf {} was used", share, receipt.leaf());
+  });
 }
 
 }  // namespace
@@ -100,15 +98,13 @@ Status CheckReceipt(Store& store, const Call& call, std::string_view sealed) {
       return absl::OkStatus();
     }
   }
-  // Locking takes many syncs, and nothing may sign meanwhile.
-  ++store.suspensions();
-  const absl::Cleanup resume = [&] { --store.suspensions(); };
-  std::optional<Proof> proof;
-  return store.Administer([&] {
-    // Another call may have acted on the same proof. A second attempt keeps to the first's finding.
-    proof = proof.value_or(Judge(store, *receipt));
-    return ActOn(store, call, *receipt, *proof);
-  });
+  return store.Insist(
+      [&store, caller = call.caller, shown = *receipt, proof = std::optional<Proof>()]() mutable {
+        // Another call may have acted on the same proof. A second attempt keeps to the first's
+        // finding.
+        proof = proof.value_or(Judge(store, shown));
+        return ActOn(store, caller, shown, *proof);
+      });
 }
 
 Status LockAfterRollback(Store& store, std::string_view caller) {
@@ -121,7 +117,7 @@ Status LockAfterRollback(Store& store, std::string_view caller) {
       RETURN_IF_ERROR(
           key->Change(Act(caller, "lock"), IfLocked::kSpareWitness, [&](KeyRecord& record) {
             if (store.cluster() != nullptr) {
-              DoubtOwnShares(record);
+              SpoilOwnShares(record);
             }
             record.set_rolled_back(true);
             return "a receipt proves a rollback";

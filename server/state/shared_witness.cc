@@ -96,7 +96,7 @@ Status SharedWitness::Write(WitnessSlot& slot, std::string_view record, News new
     const std::lock_guard lock(mutex_);
     expected[kNewsRow] = news_;
   }
-  const absl::Time start = options_.clock();
+  const absl::Time start = options_.uptime();
   const Status written = table_.Swap(expected, changes);
   const std::lock_guard lock(mutex_);
   if (written.ok()) {
@@ -110,11 +110,10 @@ Status SharedWitness::Write(WitnessSlot& slot, std::string_view record, News new
 }
 
 Status SharedWitness::Look(const Learn& learn) {
-  const absl::Time start = options_.clock();
+  const absl::Time start = options_.uptime();
   ASSIGN_OR_RETURN(std::string news, table_.Get(kNewsRow));
   std::unique_lock lock(mutex_);
-  if (news != news_ || !failure_.ok() ||
-      absl::AbsDuration(start - surveyed_at_) > kLongestWithoutSurvey) {
+  if (news != news_ || !failure_.ok() || start - surveyed_at_ > kLongestWithoutSurvey) {
     lock.unlock();
     RETURN_IF_ERROR(CheckCluster());
     ASSIGN_OR_RETURN(SharedTable::Rows rows, table_.Scan(std::string(kKeyRows)));
@@ -141,7 +140,7 @@ Status SharedWitness::Survey(const Learn& learn) {
 
 Status SharedWitness::CheckInTouch() const {
   const std::lock_guard lock(mutex_);
-  if (absl::AbsDuration(options_.clock() - current_at_) < kLease) {
+  if (options_.uptime() - current_at_ < kLease) {
     return absl::OkStatus();
   }
   return Error(Code::kUnavailable, "this replica is out of touch with etcd ({}); use another",

@@ -46,11 +46,30 @@ Status Store::Load() {
 }
 
 Status Store::Administer(const std::function<Status()>& act) {
+  const uint64_t begun_before = follows_begun_;
   const std::lock_guard turn(turn_);
+  // While etcd hangs, those who have waited here share one time-out.
+  RETURN_IF_ERROR(follows_begun_ > begun_before ? last_follow_ : absl::OkStatus());
   return UntilUnopposed([&]() -> Status {
-    RETURN_IF_ERROR(cluster() != nullptr ? FollowCluster(*this, *cluster()) : absl::OkStatus());
+    if (cluster() != nullptr) {
+      ++follows_begun_;
+      RETURN_IF_ERROR(last_follow_ = FollowCluster(*this, *cluster()));
+    }
+    for (; !owed_.empty(); owed_.pop_front(), --suspensions()) {
+      RETURN_IF_ERROR(owed_.front()());
+    }
     return act();
   });
+}
+
+Status Store::Insist(std::function<Status()> act) {
+  RETURN_IF_ERROR(fuse().Check());
+  ++suspensions();
+  {
+    const std::lock_guard turn(turn_);
+    owed_.push_back(std::move(act));
+  }
+  return Administer(absl::OkStatus);
 }
 
 Status Store::Follow() {

@@ -29,6 +29,9 @@ class Store : public Storage {
   // Administrative acts take turns; signing needs none. In a cluster, the act sees all earlier
   // ones, and is run again if another replica gets in between.
   Status Administer(const std::function<Status()>& act);
+  // For an act without which no stateful key may sign. After a failure, it is tried again before
+  // every later act, and with every Follow.
+  Status Insist(std::function<Status()> act);
   // Takes in what other replicas have done, if there are any.
   Status Follow();
 
@@ -53,6 +56,9 @@ class Store : public Storage {
   Claims request_ids_;
   std::atomic<unsigned> long_signatures_ = 0;
   std::mutex turn_;
+  std::list<std::function<Status()>> owed_;
+  std::atomic<uint64_t> follows_begun_ = 0;
+  Status last_follow_;
   std::atomic<uint64_t> witnessed_sequence_ = UINT64_MAX;
 };
 

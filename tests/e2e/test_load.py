@@ -3,6 +3,7 @@ from concurrent import futures
 
 import pytest
 from harness import SMALL_TREES, STATELESS, outcome, refusal, wait_for
+from pki import allow
 
 
 def calls_ended(site, method):
@@ -38,6 +39,18 @@ def test_a_full_queue_refuses_leaves_room_for_others_and_recovers(site):
     release.put(None)
     assert stalled_upload(site, release) == "OK"
     assert site.key().remaining == 768 - 4
+
+
+def test_one_caller_cannot_take_every_place(network):
+    token = network.new_token("greedy")
+    network.set_rules(allow("token:greedy", "*", "admin"))
+    network.restart("--max-calls", "10")
+    api = network.api(token)
+    tall = "K-XMSS-LSH_20_256"
+    calls = [api.begin("CreateKey", name=f"tall{i}", algorithm=tall) for i in range(12)]
+    wait_for(lambda: sum(call.done() for call in calls) == 4)
+    assert network.site.leaf() == 0
+    network.site.create("short")  # It takes turns with the tall ones.
 
 
 def test_a_stalled_upload_is_ended_and_costs_no_leaf(site):

@@ -206,6 +206,7 @@ class ClusterSimulation {
     etcd_->paused = false;
     etcd_->DeliverDelayed();
     RestartAll();
+    RestartAll();
     std::set<std::string> views;
     for (Replica& replica : replicas_) {
       Must(replica.store->Follow());
@@ -218,6 +219,12 @@ class ClusterSimulation {
       views.insert(view);
     }
     Require(views.size() == 1, "all replicas have the same keys");
+    const SharedTable::Rows settled = etcd_->rows;
+    world_.now += absl::Hours(1);
+    for (Replica& replica : replicas_) {
+      Must(replica.store->Follow());
+    }
+    Require(etcd_->rows == settled, "idle replicas write nothing");
   }
 
   std::mt19937_64 random_;

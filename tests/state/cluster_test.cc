@@ -130,7 +130,50 @@ TEST_F(ClusterTest, AReceiptCatchesWhatNoReplicaSaw) {
   Must(Replica(1).Sign("k", "m", "", receipt));
   etcd_->rows = snapshot;
   EXPECT_EQ(ReasonOf(Replica(1).Sign("k", "m", "", receipt).status()), kKeyLocked);
-  EXPECT_EQ(ReasonOf(Replica(1).Sign("k").status()), kKeyLocked);
+  EXPECT_EQ(ReasonOf(Replica(1).Sign("k").status()), kKeyExhausted);
+}
+
+TEST_F(ClusterTest, ATimeOutDoesNotEndTheLockingAfterAReceipt) {
+  Must(a_.Create("other", kOneTree));
+  const SharedTable::Rows snapshot = etcd_->rows;
+  const std::string receipt = Must(b_.Sign("k")).receipt();
+  for (int failing = 1; failing <= 5; ++failing) {
+    etcd_->rows = snapshot;
+    const Site lost = Replica(1);
+    int swaps = 0;
+    etcd_->before_swap = [&] {
+      return ++swaps == failing ? FakeEtcd::Fate::kLost : FakeEtcd::Fate::kAnswered;
+    };
+    EXPECT_TRUE(absl::IsUnavailable(lost.Sign("k", "m", "", receipt).status()));
+    EXPECT_FALSE(lost.Sign("k").ok() || lost.Sign("other").ok());
+    Must(lost.store->Follow());
+    EXPECT_EQ(ReasonOf(lost.Sign("other").status()), kKeyLocked);
+    etcd_->before_swap = [] { return FakeEtcd::Fate::kAnswered; };
+  }
+}
+
+TEST_F(ClusterTest, AShareThatTwoSlotsHaveOpenedStaysClosed) {
+  const SharedTable::Rows snapshot = etcd_->rows;
+  Must(b_.OpenShare("k", 24));
+  etcd_->rows = snapshot;
+  Must(a_.OpenShare("k", 24));
+  WarmUp(a_);
+  etcd_->before_swap = [] { return FakeEtcd::Fate::kLost; };
+  EXPECT_FALSE(b_.store->Follow().ok());
+  etcd_->before_swap = [] { return FakeEtcd::Fate::kAnswered; };
+  for (const Site* site : {&b_, &a_}) {
+    Must(site->store->Follow());
+    EXPECT_EQ(site->Key("k").versions(0).open_shares_size(), 12);
+  }
+}
+
+TEST_F(ClusterTest, ARecoveryThatTimedOutButHappenedUnlocks) {
+  Must(b_.store->Administer([&] { return LockAfterRollback(*b_.store, "tester"); }));
+  etcd_->before_swap = [] { return FakeEtcd::Fate::kDone; };
+  EXPECT_TRUE(absl::IsUnavailable(b_.Recover("k", 24)));
+  etcd_->before_swap = [] { return FakeEtcd::Fate::kAnswered; };
+  Must(b_.store->Follow());
+  EXPECT_EQ(b_.Leaf("k"), 24 * kShareSize);
 }
 
 TEST_F(ClusterTest, TheEarlierOfTwoInOneSlotGivesNothingBack) {

@@ -96,6 +96,7 @@ StoreOptions Site::Options() const {
           .ephemeral = true,
           .code_path = code_path,
           .clock = [home = world] { return home->now; },
+          .uptime = [home = world] { return home->now; },
           .max_batch = max_batch,
           .shared_table = etcd,
           .slot = slot,

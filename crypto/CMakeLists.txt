@@ -14,6 +14,9 @@ if(LEAFSIGN_SANITIZE MATCHES undefined)  # These checks would fall on every word
   target_compile_options(leafsign_kernels PRIVATE
     -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr -fno-sanitize-address-use-after-scope)
 endif()
+if(LEAFSIGN_SANITIZE MATCHES thread)  # Kernels share nothing, and would be far too slow.
+  target_compile_options(leafsign_kernels PRIVATE -fno-sanitize=thread)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_sources(leafsign_kernels PRIVATE avx2/kernels.cc avx512/kernels.cc x86/sha256.cc)
   set_source_files_properties(avx2/kernels.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-maes")

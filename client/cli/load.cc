@@ -13,14 +13,26 @@ constexpr uint64_t kDefaultSeconds = 5;
 constexpr uint64_t kBenchesInRemainder = 100;
 constexpr absl::Duration kPauseAfterRefusal = absl::Milliseconds(100);
 
+// Of calls, in seconds.
+struct Latencies {
+  std::vector<double> signatures;
+  std::vector<double> refusals;
+};
+
+// 0 if there are no values.
+double Percentile(std::vector<double>& values, size_t percent) {
+  std::ranges::sort(values);
+  return values.empty() ? 0 : values[(values.size() * percent + 99) / 100 - 1];
+}
+
 class Load {
  public:
   Load(Client& client, const std::string& key, uint64_t count, absl::Duration time)
       : client_(client), key_(key), count_(count), time_(time) {}
 
-  // Makes one call after another, and returns the seconds that each signature took.
-  StatusOr<std::vector<double>> Work() {
-    std::vector<double> latencies;
+  // Makes one call after another.
+  StatusOr<Latencies> Work() {
+    Latencies latencies;
     v1::SignRequest request;
     request.set_key(key_);
     for (uint64_t number = begun_++; number < count_ && !Over(); number = begun_++) {
@@ -29,10 +41,11 @@ class Load {
       do {
         const absl::Time start = absl::Now();
         status = client_.Sign(request).status();
+        const double seconds = absl::ToDoubleSeconds(absl::Now() - start);
         if (status.ok()) {
-          latencies.push_back(absl::ToDoubleSeconds(absl::Now() - start));
+          latencies.signatures.push_back(seconds);
         } else if (ReasonOf(status) == kQueueFull) {
-          ++refusals_;
+          latencies.refusals.push_back(seconds);
           absl::SleepFor(kPauseAfterRefusal);
         } else {
           failed_ = true;
@@ -44,7 +57,6 @@ class Load {
   }
 
   absl::Duration elapsed() const { return absl::Now() - start_; }
-  uint64_t refusals() const { return refusals_; }
   double progress() const {
     return std::max(static_cast<double>(begun_) / static_cast<double>(count_),
                     absl::FDivDuration(elapsed(), time_));
@@ -59,7 +71,6 @@ class Load {
   absl::Duration time_;
   absl::Time start_ = absl::Now();
   std::atomic<uint64_t> begun_ = 0;
-  std::atomic<uint64_t> refusals_ = 0;
   std::atomic<bool> failed_ = false;
 };
 
@@ -75,20 +86,18 @@ StatusOr<uint64_t> MostSignatures(const v1::Key& key, const LoadFlags& flags) {
   return count;
 }
 
-Status ReportLoad(Session& session, v1::DaemonBenchmark result, std::vector<double> latencies) {
-  if (latencies.empty()) {
+Status ReportLoad(Session& session, v1::DaemonBenchmark result, Latencies latencies) {
+  if (latencies.signatures.empty()) {
     return Error(Code::kResourceExhausted, "the daemon refused every call; its queue is full");
   }
-  std::ranges::sort(latencies);
-  const auto percentile = [&](size_t percent) {
-    return latencies[(latencies.size() * percent + 99) / 100 - 1];
-  };
-  result.set_signatures(latencies.size());
-  result.set_signatures_per_second(static_cast<double>(latencies.size()) / result.seconds());
-  result.set_p50_seconds(percentile(50));
-  result.set_p90_seconds(percentile(90));
-  result.set_p99_seconds(percentile(99));
-  result.set_max_seconds(percentile(100));
+  result.set_signatures(latencies.signatures.size());
+  result.set_refusals(latencies.refusals.size());
+  result.set_refusal_p99_seconds(Percentile(latencies.refusals, 99));
+  result.set_signatures_per_second(static_cast<double>(result.signatures()) / result.seconds());
+  result.set_p50_seconds(Percentile(latencies.signatures, 50));
+  result.set_p90_seconds(Percentile(latencies.signatures, 90));
+  result.set_p99_seconds(Percentile(latencies.signatures, 99));
+  result.set_max_seconds(Percentile(latencies.signatures, 100));
   return session.Report(
       result,
       Table({{"algorithm", result.algorithm()},
@@ -115,18 +124,19 @@ Status LoadDaemon(Session& session, const LoadFlags& flags) {
   Load load(
       *client, flags.key, count,
       timed ? absl::Seconds(flags.seconds.value_or(kDefaultSeconds)) : absl::InfiniteDuration());
-  std::vector<std::future<StatusOr<std::vector<double>>>> workers;
+  std::vector<std::future<StatusOr<Latencies>>> workers;
   while (workers.size() < flags.in_flight) {
     workers.push_back(std::async(std::launch::async, &Load::Work, &load));
   }
   ProgressBar bar("Signing");
-  std::vector<double> latencies;
+  Latencies latencies;
   for (auto& worker : workers) {
     while (worker.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
       bar.Show(load.progress());
     }
-    ASSIGN_OR_RETURN(const std::vector<double> more, worker.get());
-    latencies.insert(latencies.end(), more.begin(), more.end());
+    ASSIGN_OR_RETURN(const Latencies more, worker.get());
+    std::ranges::copy(more.signatures, std::back_inserter(latencies.signatures));
+    std::ranges::copy(more.refusals, std::back_inserter(latencies.refusals));
   }
   bar.Erase();
   v1::DaemonBenchmark result;
@@ -134,7 +144,6 @@ Status LoadDaemon(Session& session, const LoadFlags& flags) {
   result.set_isa(status.isa());
   result.set_in_flight(flags.in_flight);
   result.set_seconds(absl::ToDoubleSeconds(load.elapsed()));
-  result.set_refusals(load.refusals());
   return ReportLoad(session, result, std::move(latencies));
 }
 

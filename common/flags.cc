@@ -173,11 +173,15 @@ void AddExamples(CLI::App& command, std::initializer_list<std::string_view> line
   command.footer(fmt::format("Examples:\n  {}", fmt::join(lines, "\n  ")));
 }
 
-CLI::Validator Decimal() {
-  const auto normalise = [](std::string& text) {
+CLI::Validator Decimal(uint64_t least, uint64_t most) {
+  const auto normalise = [=](std::string& text) {
     uint64_t number = 0;
     if (!absl::SimpleAtoi(text, &number)) {
       return Quoted(text) + " is not a whole number";
+    }
+    if (number < least || number > most) {
+      return number < least ? fmt::format("the least is {}", least)
+                            : fmt::format("the most is {}", most);
     }
     text = std::to_string(number);
     return std::string();

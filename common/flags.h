@@ -46,6 +46,12 @@ class Program {
 void AddExamples(CLI::App& command, std::initializer_list<std::string_view> lines);
 
 // Admits decimal digits only. Left alone, CLI11 reads 010 as eight.
-CLI::Validator Decimal();
+CLI::Validator Decimal(uint64_t least, uint64_t most);
+
+template <class Number>
+CLI::Option* AddNumber(CLI::App& command, const std::string& flag, Number& value,
+                       const std::string& help, uint64_t least = 0, uint64_t most = UINT64_MAX) {
+  return command.add_option(flag, value, help)->transform(Decimal(least, most));
+}
 
 }  // namespace leafsign

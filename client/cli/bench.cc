@@ -94,19 +94,17 @@ Status Bench(Session& session, const BenchFlags& flags) {
 void AddBenchCommand(Session& session) {
   auto [command, flags] = session.Add(
       session.root(), "bench", "Time an algorithm on this CPU, or a key in the daemon", Bench);
-  const auto add_number = [&bench = command](const std::string& flag, auto& value, uint64_t most,
-                                             const std::string& help) {
-    bench.add_option(flag, value, help)->transform(Decimal())->check(CLI::Range(uint64_t{1}, most));
-  };
   AddAlgorithmFlag(command, flags.algorithm);
-  add_number("--threads", flags.threads, 1024, "With --algorithm: threads for one operation (1)");
+  AddNumber(command, "--threads", flags.threads, "With --algorithm: threads for one operation (1)",
+            1, 1024);
   AddKeyName(command, "--key", flags.load.key)
       ->description("Without --algorithm: a key to sign with; this spends its leaves");
-  add_number("--in-flight", flags.load.in_flight, 4096, "With --key: calls at once (32)");
-  add_number("--count", flags.load.count, INT64_MAX,
-             "With --key: the most signatures (1% of those remaining)");
-  add_number("--seconds", flags.load.seconds, INT32_MAX,
-             "With --key: the longest time (5, unless --count is given)");
+  AddNumber(command, "--in-flight", flags.load.in_flight, "With --key: calls at once (32)", 1,
+            4096);
+  AddNumber(command, "--count", flags.load.count,
+            "With --key: the most signatures (1% of those remaining)", 1, INT64_MAX);
+  AddNumber(command, "--seconds", flags.load.seconds,
+            "With --key: the longest time (5, unless --count is given)", 1, INT32_MAX);
   AddExamples(command, {"leafsign bench --algorithm SLH-DSA-SHA2-128s",
                         "leafsign bench --key scratch --count 100000"});
 }

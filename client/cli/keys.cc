@@ -196,17 +196,13 @@ void AddKeyCommands(Session& session) {
     return added;
   };
   const auto with_reserve = [](std::pair<CLI::App&, KeyFlags&> added) {
-    added.first
-        .add_option("--reserve", added.second.reserve,
-                    "How many of the 32 shares to keep for recovery (8)")
-        ->transform(Decimal());
+    AddNumber(added.first, "--reserve", added.second.reserve,
+              "How many of the 32 shares to keep for recovery (8)");
     return added;
   };
   const auto with_share = [](std::pair<CLI::App&, KeyFlags&> added) {
-    added.first
-        .add_option("--share", added.second.share,
-                    "A reserve share that no copy of this store has used")
-        ->transform(Decimal())
+    AddNumber(added.first, "--share", added.second.share,
+              "A reserve share that no copy of this store has used")
         ->required();
     AddKeyVersionFlag(added.first, added.second.version, "The version, if not the newest");
     AddExamples(added.first,
@@ -215,10 +211,8 @@ void AddKeyCommands(Session& session) {
 
   auto [create, create_flags] = with_reserve(add("create", "Generate a key", Create));
   AddAlgorithmFlag(create, create_flags.algorithm)->required();
-  create
-      .add_option("--rapid-effort", create_flags.rapid_effort,
-                  "Try 2^T counters to make each signature quicker to verify; for XMSS")
-      ->transform(Decimal());
+  AddNumber(create, "--rapid-effort", create_flags.rapid_effort,
+            "Try 2^T counters to make each signature quicker to verify; for XMSS");
   AddExamples(create, {"leafsign key create firmware --algorithm K-XMSS-LSH_10_256"});
   add("show", "Describe a key and its versions", ByName<&Client::GetKey>);
   session.Add(group, "list", "List the keys", ListKeys);

@@ -205,9 +205,8 @@ void AddLedgerCommands(Session& session) {
   CLI::App& group =
       session.Add(session.root(), "ledger", "Read and check the record of signatures and acts");
   auto [list, list_flags] = session.Add(group, "list", "Print entries, oldest first", ListEntries);
-  list.add_option("--after", list_flags.after, "Only those with a higher sequence number")
-      ->transform(Decimal());
-  list.add_option("--limit", list_flags.limit, "At most this many")->transform(Decimal());
+  AddNumber(list, "--after", list_flags.after, "Only those with a higher sequence number");
+  AddNumber(list, "--limit", list_flags.limit, "At most this many");
   AddKeyName(list, "--key", list_flags.key)->description("Only those about this key");
   auto [verify, verify_flags] = session.Add(
       group, "verify", "Check the chain, and that no leaf appears twice", VerifyLedgers);

@@ -22,8 +22,7 @@ Session::Session(Program& program) : program_(program) {
           "--timeout-seconds",
           [this](uint32_t seconds) { options_.timeout = absl::Seconds(seconds); },
           "The deadline for one call (300; a day for long work)")
-      ->transform(Decimal())
-      ->check(CLI::Range(1U, UINT32_MAX));
+      ->transform(Decimal(1, UINT32_MAX));
   root().add_flag("--json", json_, "Print responses as JSON");
 }
 
@@ -56,7 +55,7 @@ CLI::Option* AddAlgorithmFlag(CLI::App& command, std::string& algorithm) {
 }
 
 void AddKeyVersionFlag(CLI::App& command, uint32_t& version, const std::string& help) {
-  command.add_option("--key-version", version, help)->transform(Decimal());
+  AddNumber(command, "--key-version", version, help);
 }
 
 }  // namespace leafsign

@@ -6,7 +6,7 @@
 
 namespace leafsign::provider {
 
-StatusOr<PublicKey> FetchPublicKey(const Host& host, HeldKey& key) {
+StatusOr<PublicKey> FetchPublicKey(const Host& host, RemoteKey& key) {
   RETURN_IF_ERROR(CheckKeyName(key.name));
   ASSIGN_OR_RETURN(const ClientLease lease, LeaseClient(host));
   ASSIGN_OR_RETURN(const v1::GetKeyResponse response, lease.client->GetKey(key.name));
@@ -28,7 +28,7 @@ StatusOr<PublicKey> FetchPublicKey(const Host& host, HeldKey& key) {
                Quoted(key.name), key.version);
 }
 
-StatusOr<Bytes> SignInDaemon(const Host& host, const HeldKey& key, ByteView context,
+StatusOr<Bytes> SignInDaemon(const Host& host, const RemoteKey& key, ByteView context,
                              ByteView message) {
   v1::SignRequest request;
   request.set_key(key.name);

@@ -8,15 +8,15 @@
 namespace leafsign::provider {
 
 // One version of a key in the daemon.
-struct HeldKey {
+struct RemoteKey {
   std::string name;
   uint32_t version = 0;
 };
 
 // For the version 0, this finds the newest and fills it in.
-StatusOr<PublicKey> FetchPublicKey(const Host& host, HeldKey& key);
+StatusOr<PublicKey> FetchPublicKey(const Host& host, RemoteKey& key);
 
-StatusOr<Bytes> SignInDaemon(const Host& host, const HeldKey& key, ByteView context,
+StatusOr<Bytes> SignInDaemon(const Host& host, const RemoteKey& key, ByteView context,
                              ByteView message);
 
 }  // namespace leafsign::provider

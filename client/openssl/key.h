@@ -10,7 +10,7 @@ struct Key {
   const Host* host;
   const KeyType* type;
   std::optional<PublicKey> public_key = {};  // Absent until an import fills it.
-  std::optional<HeldKey> held = {};          // Stands for the private key.
+  std::optional<RemoteKey> held = {};        // Stands for the private key.
 };
 
 // Makes an empty key of one type. OpenSSL does not say which, so each type has its own function.

@@ -17,10 +17,10 @@ struct Loading {
   bool done = false;
 };
 
-StatusOr<HeldKey> ParseUri(const std::string& uri) {
+StatusOr<RemoteKey> ParseUri(const std::string& uri) {
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(uri.substr(uri.find(':') + 1), absl::MaxSplits('?', 1));
-  HeldKey key = {parts.first};
+  RemoteKey key = {parts.first};
   if (absl::string_view query = parts.second;
       absl::StrContains(uri, '?') && !(absl::ConsumePrefix(&query, "version=") &&
                                        absl::SimpleAtoi(query, &key.version) && key.version > 0)) {

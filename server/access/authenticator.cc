@@ -6,7 +6,7 @@
 #include <spdlog/spdlog.h>
 
 #include "api/tls.h"
-#include "crypto/hasher.h"
+#include "server/access/tokens.h"
 
 namespace leafsign {
 namespace {
@@ -23,8 +23,7 @@ StatusOr<CallerNames> ByToken(const Rules& rules, std::string_view header) {
   constexpr std::string_view kScheme = "bearer ";
   if (absl::StartsWithIgnoreCase({header.data(), header.size()},
                                  {kScheme.data(), kScheme.size()})) {
-    const auto token =
-        rules.tokens.find(AsString(Sha256Of({AsBytes(header.substr(kScheme.size()))})));
+    const auto token = rules.tokens.find(HashOfToken(header.substr(kScheme.size())));
     if (token != rules.tokens.end()) {
       return CallerNames{token->second};
     }

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "api/reasons.h"
 #include "common/status.h"
 
 namespace leafsign {
@@ -18,10 +19,11 @@ class Fuse {
   // Returns what Check does from now on.
   Status Blow(const Status& cause) {
     const std::lock_guard lock(mutex_);
-    constexpr std::string_view kPrefix = "the store cannot be written: ";
-    const std::string message = MessageOf(cause);
-    return failure_ = Error(Code::kUnavailable, "{}{}", message.starts_with(kPrefix) ? "" : kPrefix,
-                            message);
+    // A cause with this reason has come from a fuse, and says so already.
+    const Status told =
+        Error(Code::kUnavailable, "the store cannot be written: {}", MessageOf(cause));
+    return failure_ =
+               ReasonOf(cause) == kStoreUnavailable ? cause : WithReason(told, kStoreUnavailable);
   }
 
   template <class Write>

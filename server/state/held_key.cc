@@ -1,9 +1,5 @@
 #include "server/state/held_key.h"
 
-#include <spdlog/spdlog.h>
-
-#include "api/reasons.h"
-#include "api/time.h"
 #include "crypto/check.h"
 #include "server/state/cluster_rules.h"
 
@@ -13,11 +9,6 @@ namespace {
 // A crash burns the rest of a batch: at most about a second's worth, and this part of what remains.
 constexpr absl::Duration kBatchLife = absl::Seconds(1);
 constexpr uint64_t kBatchesInRemainder = 256;
-
-template <class... Args>
-Status Refuse(std::string_view reason, fmt::format_string<Args...> format, Args&&... args) {
-  return WithReason(Error(Code::kFailedPrecondition, format, std::forward<Args>(args)...), reason);
-}
 
 }  // namespace
 
@@ -108,98 +99,10 @@ std::optional<KeyRecord> HeldKey::stale() const {
   return stale_;
 }
 
-std::string HeldKey::LockCause() const {
-  const bool replica = storage_.cluster() != nullptr;
-  if (!algorithm().stateful() || ((replica || slot_.authentic()) && !record_.rolled_back())) {
-    return "";
-  }
-  const std::string cause =
-      replica ? "etcd has gone back, and this replica's journal cannot vouch for its leaves; here,"
-      : slot_.authentic()
-          ? "a receipt has proved that the store was rolled back;"
-          : fmt::format(
-                "its witness file {}; mount the original witness and restart, or if that is gone",
-                slot_.fault);
-  KeyRecord record = record_;
-  CloseDoubtfulShares(record, stale_);
-  const std::vector<int> reserve = ReserveShares(record);
-  if (reserve.empty()) {
-    return fmt::format("{} run `leafsign key rotate {}`, since no reserve share is left", cause,
-                       pair_.name());
-  }
-  return fmt::format(
-      "{} run `leafsign key recover {} --key-version {} --share N` with a reserve share ({}) "
-      "that no copy of this store has used",
-      cause, pair_.name(), pair_.version(), ListShares(reserve));
-}
-
-Status HeldKey::Refusal() const {
-  if (record_.deleted()) {
-    return NoSuchKey(pair_.name());
-  }
-  if (const std::string cause = LockCause(); !cause.empty()) {
-    return Refuse(kKeyLocked, "{} is locked: {}", Title(), cause);
-  }
-  if (record_.disabled()) {
-    return Refuse(kKeyDisabled, "key {} is disabled; `leafsign key enable` undoes that",
-                  Quoted(pair_.name()));
-  }
-  return absl::OkStatus();
-}
-
-bool HeldKey::deleted() const {
-  const std::lock_guard lock(mutex_);
-  return record_.deleted();
-}
-
-Status HeldKey::CheckUsable() const {
-  const std::lock_guard lock(mutex_);
-  return Refusal();
-}
-
-Status HeldKey::CheckUnlocked() const {
-  const Status refusal = CheckUsable();
-  return ReasonOf(refusal) == kKeyDisabled ? absl::OkStatus() : refusal;
-}
-
 StatusOr<Secret> HeldKey::Seeds() const {
   const std::lock_guard lock(mutex_);
   return record_.deleted() ? NoSuchKey(pair_.name())
                            : storage_.keyring().UnwrapSeeds(record_.pair());
-}
-
-v1::KeyVersion HeldKey::Describe() const {
-  v1::KeyVersion version;
-  version.set_version(pair_.version());
-  version.set_algorithm(algorithm().name);
-  version.set_public_key(AsString(public_key_.Der()));
-  *version.mutable_create_time() = ToTimestamp(absl::FromUnixMicros(pair_.create_time_micros()));
-  version.set_rapid_effort(pair_.rapid_effort());
-  version.set_state(v1::KEY_STATE_ACTIVE);
-
-  const std::lock_guard lock(mutex_);
-  version.set_signatures(signatures_);
-  version.set_lock_cause(LockCause());
-  const bool locked = !version.lock_cause().empty();
-  if (algorithm().stateful()) {
-    KeyRecord record = RecordWithoutBatch();
-    version.set_capacity(algorithm().capacity());
-    version.set_burned(record.spent() - std::min(record.spent(), signatures_ + tickets_out_));
-    if (locked) {
-      CloseDoubtfulShares(record, stale_);
-    }
-    const std::vector<int> open = OpenShares(record);
-    const std::vector<int> reserve = ReserveShares(record);
-    version.mutable_open_shares()->Assign(open.begin(), open.end());
-    version.mutable_reserve_shares()->Assign(reserve.begin(), reserve.end());
-    version.set_remaining(LeavesPastMarks(record));
-    version.set_reserve(reserve.size() * pair_.share_size());
-    version.set_state(open.empty() ? v1::KEY_STATE_EXHAUSTED : v1::KEY_STATE_ACTIVE);
-  }
-  if (locked || record_.disabled()) {
-    version.set_state(locked ? v1::KEY_STATE_LOCKED : v1::KEY_STATE_DISABLED);
-  }
-  return version;
 }
 
 std::optional<uint64_t> HeldKey::UnusedLeaf(uint64_t from) const {
@@ -234,45 +137,6 @@ Status HeldKey::Keep(const KeyRecord& record, v1::LedgerEntry act) {
                               : storage_.ledger().Record({About(std::move(act)), "", put});
 }
 
-Status HeldKey::Absorb(const Testimony* recent) {
-  ASSIGN_OR_RETURN(Testimony testimony,
-                   recent != nullptr ? *recent : storage_.witness().Read(slot_.name));
-  if (testimony.slot.row == slot_.row) {
-    return absl::OkStatus();
-  }
-  KeyRecord shared = BlankRecord(record_, 0);
-  LEAFSIGN_CHECK(!testimony.record || shared.ParseFromString(*testimony.record));
-  if (recent != nullptr && shared.generation() < record_.generation()) {
-    return Absorb(nullptr);  // It may just have been read before this replica's last write.
-  }
-  KeyRecord record = Merge(record_, shared);
-  if (!DiffersOnlyElsewhere(record_, record)) {
-    const bool locks = record.rolled_back() && !record_.rolled_back();
-    RETURN_IF_ERROR(
-        Keep(record, locks ? Act("", "lock", "nobody can vouch for a mark") : v1::LedgerEntry()));
-  }
-  std::unique_lock lock(mutex_);
-  record_ = record;
-  if (batch_.size() > 0 &&
-      (record.rolled_back() || record.deleted() || record.shares(BatchShare()).spoiled())) {
-    batch_ = {};
-  }
-  lock.unlock();
-  if (!SaysTheSame(record, shared)) {
-    spdlog::warn("{}: etcd's record was behind or in doubt; bringing it up to date", Title());
-    RETURN_IF_ERROR(Testify(record, testimony.slot, News::kRepair));
-  }
-  lock.lock();
-  record_ = std::move(record);
-  slot_ = std::move(testimony.slot);
-  return absl::OkStatus();
-}
-
-Status HeldKey::CatchUp(const Testimony* recent) {
-  const std::lock_guard writing(writing_);
-  return UntilUnopposed([&] { return Absorb(std::exchange(recent, nullptr)); });
-}
-
 Status HeldKey::Reserve() {
   if (storage_.cluster() != nullptr) {
     RETURN_IF_ERROR(Absorb(nullptr));
@@ -280,10 +144,7 @@ Status HeldKey::Reserve() {
   }
   const std::optional<uint64_t> first = UnusedLeafFrom(record_, 0);
   if (!first) {
-    return Refuse(
-        kKeyExhausted, "{} is exhausted{} run `leafsign key rotate`{}", Title(),
-        storage_.options().slots > 1 ? " at this replica; use another, or" : ";",
-        ReserveShares(record_).empty() ? "" : ", or `leafsign key open-share` to use its reserve");
+    return Exhaustion();
   }
   const absl::Time start = storage_.options().clock();
   const uint64_t wanted = NextBatchSize(start);

@@ -108,6 +108,7 @@ class HeldKey {
   // These need `mutex_` or `writing_`.
   std::string LockCause() const;
   Status Refusal() const;
+  Status Exhaustion() const;
   int BatchShare() const;
   bool CanGiveBack() const;
   Share ShareWithoutBatch(int share) const;

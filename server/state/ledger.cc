@@ -111,15 +111,15 @@ Status Ledger::Insert(Database& database, Draft& draft, v1::LedgerPosition& head
   return draft.also ? draft.also(database) : absl::OkStatus();
 }
 
-void Ledger::BeginExpecting() {
-  const std::lock_guard lock(mutex_);
-  ++expected_;
+Ledger::Expectation::Expectation(Ledger& ledger) : ledger_(ledger) {
+  const std::lock_guard lock(ledger_.mutex_);
+  ++ledger_.expected_;
 }
 
-void Ledger::EndExpecting() {
-  const std::lock_guard lock(mutex_);
-  if (--expected_ == 0) {
-    ready_.notify_one();
+Ledger::Expectation::~Expectation() {
+  const std::lock_guard lock(ledger_.mutex_);
+  if (--ledger_.expected_ == 0) {
+    ledger_.ready_.notify_one();
   }
 }
 

@@ -37,10 +37,18 @@ class Ledger {
 
   v1::LedgerPosition head() const;
 
-  // Between these two, a commit waits a moment for the caller's entry. Under load that makes
-  // commits few and large, which leaves the journal free for FindRetry.
-  void BeginExpecting();
-  void EndExpecting();
+  // While one lives, a commit waits a moment for its entry. Under load that makes commits few and
+  // large, which leaves the journal free for FindRetry.
+  class Expectation {
+   public:
+    explicit Expectation(Ledger& ledger);
+    Expectation(const Expectation&) = delete;
+    Expectation& operator=(const Expectation&) = delete;
+    ~Expectation();
+
+   private:
+    Ledger& ledger_;
+  };
 
   // Durable on return. Callers that arrive during a commit share the next one.
   Status Record(std::vector<Draft> drafts);

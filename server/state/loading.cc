@@ -72,8 +72,7 @@ StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& 
   }
   // A stale file cannot vouch for a key, but its word against one is safe to take.
   if (witnessed && !trusted) {
-    found.record.set_disabled(found.record.disabled() || witnessed->disabled());
-    found.record.set_deleted(found.record.deleted() || witnessed->deleted());
+    HeedRefusals(found.record, *witnessed);
   }
   if (testimony.slot.authentic() && !SameRecord(found.record, *witnessed)) {
     RETURN_IF_ERROR(

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/state/keyring.h"
-#include "server/state/token.h"
+#include "server/state/pkcs11.h"
 
 namespace leafsign {
 

@@ -146,12 +146,16 @@ KeyRecord Reconcile(const KeyRecord& journal, KeyRecord witness) {
       CloseShare(key, i);
     }
   }
-  key.set_disabled(key.disabled() || journal.disabled());
-  key.set_deleted(key.deleted() || journal.deleted());
+  HeedRefusals(key, journal);
+  return key;
+}
+
+void HeedRefusals(KeyRecord& key, const KeyRecord& other) {
+  key.set_disabled(key.disabled() || other.disabled());
+  key.set_deleted(key.deleted() || other.deleted());
   if (key.deleted()) {
     key.mutable_pair()->clear_wrapped_seeds();
   }
-  return key;
 }
 
 void CloseDoubtfulShares(KeyRecord& key, const std::optional<KeyRecord>& stale) {

@@ -41,6 +41,8 @@ Status OpenReserveShare(KeyRecord& key, uint32_t share);
 
 // The truth, given the journal's record and an authentic witness's.
 KeyRecord Reconcile(const KeyRecord& journal, KeyRecord witness);
+// Disables or deletes the key if the other record of it says so.
+void HeedRefusals(KeyRecord& key, const KeyRecord& other);
 
 // Closes whatever may have been used since a locked key's record was true. `stale` is what its
 // witness file says, if that can be read.

@@ -3,12 +3,12 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/strip.h>
-#include <spdlog/spdlog.h>
 
 #include "api/frame.h"
 #include "api/ledger_chain.h"
 #include "api/limits.h"
 #include "server/state/recovery.h"
+#include "server/state/signature_maker.h"
 
 namespace leafsign {
 namespace {
@@ -25,161 +25,56 @@ struct Unreleased {
   Ledger::Draft draft = {};
 };
 
-// Signs one order with one key version, whose seeds it holds in the clear.
-class Signing {
- public:
-  Signing(Store& store, const Call& call, const SignOrder& order, HeldKey& key, Secret seeds)
-      : store_(store), call_(call), order_(order), key_(key), seeds_(std::move(seeds)) {}
-
-  StatusOr<Unreleased> Afresh(v1::LedgerEntry entry, std::string retry_key) {
-    const bool stateful = key_.algorithm().stateful();
-    // Any long work on trees comes before the ticket, so that a caller who gives up costs no leaf.
-    if (const std::optional<uint64_t> likely_leaf = key_.UnusedLeaf()) {
-      RETURN_IF_ERROR(ProofOf(*likely_leaf).status());
-    }
-    if (call_.abandoned()) {
-      return Error(Code::kCancelled, "the call was cancelled before it was signed");
-    }
-    const std::string& name = key_.pair().name();
-    ASSIGN_OR_RETURN(Journal::Access charge, store_.quotas().Charge(call_, name));
-    absl::Cleanup refund = [&] { store_.quotas().Refund(call_, name); };
-    ASSIGN_OR_RETURN(Ticket ticket, key_.TakeTicket());
-    std::move(refund).Cancel();
-    ASSIGN_OR_RETURN(const std::string counter, FindCounter(ticket.leaf()));
-    if (!counter.empty()) {
-      entry.set_detail(kCounterDetail + Hex(counter));
-    }
-    ASSIGN_OR_RETURN(v1::SignResponse response, Respond(ticket.leaf(), counter));
-    if (stateful) {
-      store_.builder().NoteUse(key_, ticket.leaf());
-      entry.set_leaf_index(ticket.leaf());
-      response.set_remaining(ticket.remaining());
-      response.set_receipt(MakeReceipt(store_, key_, ticket.leaf()));
-    }
-    entry.set_signature_sha256(Sha256(MessageFrom(AsBytes(response.signature()))));
-    const auto count = [&key = key_, charge = std::move(charge)](Database& database) -> Status {
-      RETURN_IF_ERROR(charge(database));
-      return database.Run(
-          "INSERT INTO counts VALUES (?, 1) ON CONFLICT DO UPDATE SET signatures = signatures + 1",
-          {key.pair().id()});
-    };
-    return Unreleased{std::move(response),
-                      std::move(ticket),
-                      {key_.About(std::move(entry)), std::move(retry_key), count}};
+StatusOr<Unreleased> SignAfresh(Store& store, const Call& call, const v1::SignRequest& request,
+                                HeldKey& key, SignatureMaker& maker, Ledger::Draft draft) {
+  // Any long work on trees comes before the ticket, so that a caller who gives up costs no leaf.
+  if (const std::optional<uint64_t> likely_leaf = key.UnusedLeaf()) {
+    RETURN_IF_ERROR(maker.ProofOf(*likely_leaf).status());
   }
-
-  // The only use of a leaf without a ticket. It releases nothing but the bytes that were released
-  // before.
-  StatusOr<Unreleased> Again(const v1::LedgerEntry& earlier) {
-    const std::string counter =
-        absl::HexStringToBytes(absl::StripPrefix(earlier.detail(), kCounterDetail));
-    ASSIGN_OR_RETURN(v1::SignResponse response, Respond(earlier.leaf_index(), counter));
-    if (Sha256(MessageFrom(AsBytes(response.signature()))) != earlier.signature_sha256()) {
-      return Fault("differs from the one in the ledger");
-    }
-    response.set_remaining(key_.Describe().remaining());
-    return Unreleased{std::move(response)};
+  if (call.abandoned()) {
+    return Error(Code::kCancelled, "the call was cancelled before it was signed");
   }
+  ASSIGN_OR_RETURN(const Journal::Access charge, store.quotas().Charge(call, request.key()));
+  absl::Cleanup refund = [&] { store.quotas().Refund(call, request.key()); };
+  ASSIGN_OR_RETURN(Ticket ticket, key.TakeTicket());
+  std::move(refund).Cancel();
 
- private:
-  const CodePath& path() const { return store_.options().code_path; }
-
-  const StatefulSigner& stateful_signer() {
-    if (!stateful_signer_) {
-      stateful_signer_ = MakeStatefulSigner(key_.algorithm(), path(), seeds_.view());
-    }
-    return *stateful_signer_;
+  const StatusOr<std::string> counter = maker.FindCounter(ticket.leaf());
+  if (!counter.ok()) {
+    RETURN_IF_ERROR(store.journal().Write(charge));  // A burned leaf counts against the quota too.
+    return counter.status();
   }
-
-  StatusOr<LeafProof> ProofOf(uint64_t leaf) {
-    return StoredTrees(store_.trees(), store_.options().threads, key_.algorithm(),
-                       stateful_signer(), key_.pair().tree_tag(), call_.abandoned)
-        .ProofOf(leaf);
+  ASSIGN_OR_RETURN(v1::SignResponse response, maker.Sign(request, ticket.leaf(), *counter));
+  if (key.algorithm().stateful()) {
+    store.builder().NoteUse(key, ticket.leaf());
+    response.set_remaining(ticket.remaining());
+    response.set_receipt(MakeReceipt(store, key, ticket.leaf()));
+    draft.entry.set_leaf_index(ticket.leaf());
+    draft.entry.set_detail(counter->empty() ? "" : kCounterDetail + Hex(*counter));
   }
+  draft.entry.set_signature_sha256(Sha256(MessageFrom(AsBytes(response.signature()))));
+  draft.also = [&key, charge](Database& database) -> Status {
+    RETURN_IF_ERROR(charge(database));
+    return database.Run(
+        "INSERT INTO counts VALUES (?, 1) ON CONFLICT DO UPDATE SET signatures = signatures + 1",
+        {key.pair().id()});
+  };
+  return Unreleased{std::move(response), std::move(ticket), std::move(draft)};
+}
 
-  Status Fault(std::string_view finding) {
-    store_.trees().ForgetCached();
-    const Status fault = Error(
-        Code::kInternal, "a signature by {} {}, and was withheld; check this machine's hardware",
-        key_.Title(), finding);
-    spdlog::critical("{}", MessageOf(fault));
-    return fault;
+// The only use of a leaf without a ticket. It releases nothing but the bytes that were released
+// before.
+StatusOr<Unreleased> SignAgain(const v1::SignRequest& request, const HeldKey& key,
+                               SignatureMaker& maker, const v1::LedgerEntry& earlier) {
+  const std::string counter =
+      absl::HexStringToBytes(absl::StripPrefix(earlier.detail(), kCounterDetail));
+  ASSIGN_OR_RETURN(v1::SignResponse response, maker.Sign(request, earlier.leaf_index(), counter));
+  if (Sha256(MessageFrom(AsBytes(response.signature()))) != earlier.signature_sha256()) {
+    return maker.Fault("differs from the one in the ledger");
   }
-
-  // Gives `work` the number of threads that it may use.
-  template <class Work>
-  auto WithPartOfTheCores(const Work& work) {
-    const unsigned under_way = ++store_.long_signatures();
-    const absl::Cleanup done = [&] { --store_.long_signatures(); };
-    return work(std::max(1U, store_.options().threads / under_way));
-  }
-
-  // Empty unless the key is rapid.
-  StatusOr<std::string> FindCounter(uint64_t leaf) {
-    if (key_.pair().rapid_effort() == 0) {
-      return "";
-    }
-    const Searches::Subject subject = {key_.pair().name(), call_.caller};
-    const absl::Cleanup end = [&] { store_.searches().End(subject); };
-    Status status;
-    const auto go_on = [&](double done) {
-      store_.searches().Set(subject, done);
-      status = call_.abandoned()
-                   ? Error(Code::kCancelled, "the search was cancelled, and its leaf is burned")
-                   : key_.CheckUsable();
-      return status.ok();
-    };
-    const std::optional<uint64_t> counter = WithPartOfTheCores([&](unsigned threads) {
-      return stateful_signer().FindCounter(key_.public_key(), leaf, order_.message,
-                                           key_.pair().rapid_effort(), threads, go_on);
-    });
-    RETURN_IF_ERROR(status);
-    return AsString(ToBigEndian(counter.value(), kCounterSize));
-  }
-
-  Bytes SignStateless(ByteView frame, unsigned threads) {
-    const SigningAids aids = {threads, [&](TreeId tree, const std::function<Bytes()>& build) {
-                                return store_.trees().GetUnstored(key_.pair().tree_tag(), tree,
-                                                                  build);
-                              }};
-    return MakeStatelessSigner(key_.algorithm(), path(), seeds_.view())
-        ->Sign(key_.public_key(), Secret::Random(key_.algorithm().n).view(), frame, order_.message,
-               aids);
-  }
-
-  // Signs, and verifies the result.
-  StatusOr<v1::SignResponse> Respond(uint64_t leaf, const std::string& counter) {
-    const Message message = counter.empty()
-                                ? order_.message
-                                : WithCounter(order_.message, FromBigEndian(AsBytes(counter)));
-    const Algorithm& algorithm = key_.algorithm();
-    ASSIGN_OR_RETURN(const Bytes frame, FrameOf(key_.public_key(), *order_.request));
-    v1::SignResponse response;
-    Bytes signature;
-    if (algorithm.stateful()) {
-      ASSIGN_OR_RETURN(const LeafProof proof, ProofOf(leaf));
-      signature = stateful_signer().Sign(key_.public_key(), leaf, proof, message);
-      response.set_leaf_index(leaf);
-    } else {
-      signature =
-          WithPartOfTheCores([&](unsigned threads) { return SignStateless(frame, threads); });
-    }
-    if (!Verify(path(), key_.public_key(), frame, message, signature)) {
-      return Fault("does not verify");
-    }
-    response.set_counter(counter);
-    response.set_signature(AsString(signature));
-    response.set_key_version(key_.pair().version());
-    return response;
-  }
-
-  Store& store_;
-  const Call& call_;
-  const SignOrder& order_;
-  HeldKey& key_;
-  Secret seeds_;
-  std::unique_ptr<StatefulSigner> stateful_signer_;
-};
+  response.set_remaining(key.Describe().remaining());
+  return Unreleased{std::move(response)};
+}
 
 std::string DetailOf(const v1::SignRequest& request) {
   const Prehash* prehash = FindPrehash(request.prehash()).value_or(nullptr);
@@ -244,20 +139,17 @@ StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& ord
   }
   const bool again = earlier && earlier->has_leaf_index();
   RETURN_IF_ERROR(again ? absl::OkStatus() : store.quotas().Check(call, request.key()));
-  const bool quick = key->algorithm().stateful() && key->pair().rapid_effort() == 0;
-  if (quick) {
-    store.ledger().BeginExpecting();
+  std::optional<Ledger::Expectation> expected;
+  if (key->algorithm().stateful() && key->pair().rapid_effort() == 0) {
+    expected.emplace(store.ledger());
   }
-  const absl::Cleanup arrive = [&] {
-    if (quick) {
-      store.ledger().EndExpecting();
-    }
-  };
   ASSIGN_OR_RETURN(const auto permit, store.scheduler().Await(request.key(), call.abandoned));
   RETURN_IF_ERROR(key->CheckUsable());
   ASSIGN_OR_RETURN(Secret seeds, key->Seeds());
-  Signing signing(store, call, order, *key, std::move(seeds));
-  return again ? signing.Again(*earlier) : signing.Afresh(std::move(entry), retry_key);
+  SignatureMaker maker(store, call, *key, std::move(seeds), order.message);
+  return again ? SignAgain(request, *key, maker, *earlier)
+               : SignAfresh(store, call, request, *key, maker,
+                            {key->About(std::move(entry)), retry_key});
 }
 
 // Makes the entries durable, and only then lets the signatures go.

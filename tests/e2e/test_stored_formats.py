@@ -1,17 +1,13 @@
-"""Stores that released versions wrote: a backup, a later witness, and signatures."""
+"""A store whose witness is a copy. tests/state/stored_test.cc opens the others."""
 
 import shutil
 
-import pytest
 from harness import ROOT
 
 
-@pytest.mark.parametrize(
-    "folder", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name
-)
-def test_a_released_format_opens_whole(new_site, folder):
+def test_a_copied_store_opens_and_recovers(new_site):
     site = new_site()
-    shutil.copytree(folder, site.root, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "tests/stored/copied", site.root, dirs_exist_ok=True)
     site.master_key.chmod(0o600)
     site.start()
     site.cli("ledger", "verify")

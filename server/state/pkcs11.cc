@@ -1,4 +1,4 @@
-#include "server/state/token.h"
+#include "server/state/pkcs11.h"
 
 #include <dlfcn.h>
 

@@ -1,0 +1,29 @@
+// The daemon's flags.
+#pragma once
+
+#include "common/flags.h"
+#include "server/etcd.h"
+#include "server/serve.h"
+
+namespace leafsign {
+
+struct Settings {
+  Settings();  // With the defaults.
+
+  // What every command on a store takes.
+  void AddStoreFlags(CLI::App& command);
+  void AddServeFlags(CLI::App& command);
+  // Once the flags are read: starts the log, and gives the store its etcd.
+  Status Apply();
+
+  StoreOptions store;
+  MasterKey master;
+  ServeOptions serve;
+  EtcdOptions etcd;
+  std::string log_format = "text";
+};
+
+// `prefix` goes in front of each flag's name.
+void AddMasterKeyFlags(CLI::App& command, const std::string& prefix, MasterKey& key);
+
+}  // namespace leafsign

@@ -65,3 +65,5 @@ if(LEAFSIGN_TESTS)
   add_subdirectory(bench)
   add_subdirectory(tests)
 endif()
+
+include(cmake/install.cmake)

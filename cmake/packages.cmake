@@ -1,0 +1,27 @@
+# `cpack` makes two Debian packages: leafsign and leafsign-dev.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "leafsign" CACHE STRING "The packages' Maintainer field")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Signing service for hash-based keys")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_COMPONENTS_ALL programs settings library)
+
+set(CPACK_COMPONENT_PROGRAMS_GROUP runtime)
+set(CPACK_COMPONENT_SETTINGS_GROUP runtime)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME leafsign)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SECTION utils)
+set(CPACK_DEBIAN_RUNTIME_DESCRIPTION "The daemon, its systemd unit and the command line.")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA conffiles postinst prerm)
+list(TRANSFORM CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_LIST_DIR}/debian/)
+
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME leafsign-dev)
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "The C++ client library and the .proto files.")
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS
+    "libabsl-dev, libfmt-dev, libgrpc++-dev, libprotobuf-dev, libssl-dev, protobuf-compiler-grpc")
+
+include(CPack)

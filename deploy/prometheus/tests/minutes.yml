@@ -1,0 +1,104 @@
+# For `promtool test rules`: the alerts that look back for minutes.
+rule_files: [../rules.yml]
+tests:
+  - name: what remains is summed over replicas, and the capacity is not
+    interval: 1m
+    input_series:
+      - {series: 'leafsign_key_signatures_remaining{key="low",version="1",instance="a"}', values: 60x20}
+      - {series: 'leafsign_key_signatures_remaining{key="low",version="1",instance="b"}', values: 42x20}
+      - {series: 'leafsign_key_signatures_capacity{key="low",version="1",instance="a"}', values: 1024x20}
+      - {series: 'leafsign_key_signatures_remaining{key="ample",version="1",instance="a"}', values: 0x20}
+      - {series: 'leafsign_key_signatures_remaining{key="ample",version="1",instance="b"}', values: 103x20}
+      - {series: 'leafsign_key_signatures_capacity{key="ample",version="1",instance="a"}', values: 1024x20}
+      - {series: 'leafsign_key_signatures_capacity{key="ample",version="1",instance="b"}', values: 1024x20}
+    alert_rule_test:
+      - {alertname: LeafsignKeyLow, eval_time: 9m}
+      - {alertname: LeafsignKeyExhausted, eval_time: 15m}
+      - alertname: LeafsignKeyLow
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, key: low, version: "1"}
+            exp_annotations:
+              summary: Key low has 102 signatures left.
+              runbook_url: &low docs/runbooks.md#a-key-is-running-low
+
+  - name: only the newest version counts, and a locked key is not called exhausted
+    interval: 1m
+    input_series:
+      - {series: 'leafsign_key_signatures_remaining{key="rotated",version="1"}', values: 0x5}
+      - {series: 'leafsign_key_signatures_remaining{key="rotated",version="2"}', values: 768x5}
+      - {series: 'leafsign_key_signatures_remaining{key="spent",version="1"}', values: 700x5}
+      - {series: 'leafsign_key_signatures_remaining{key="spent",version="2"}', values: 0x5}
+      - {series: 'leafsign_key_signatures_remaining{key="partial",version="2"}', values: 700x5}
+      - {series: 'leafsign_key_signatures_remaining{key="partial",version="3"}', values: 0x5}
+      - {series: 'leafsign_key_signatures_remaining{key="locked",version="1",instance="a"}', values: 0x5}
+      - {series: 'leafsign_key_locked{key="locked",version="1",instance="a"}', values: 1x5}
+      - {series: 'leafsign_key_locked{key="spent",version="2",instance="a"}', values: 0x5}
+    alert_rule_test:
+      - alertname: LeafsignKeyExhausted
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, key: spent, version: "2"}
+            exp_annotations: {summary: Key spent has no signatures left., runbook_url: *low}
+          - exp_labels: {severity: critical, key: partial, version: "3"}
+            exp_annotations: {summary: Key partial has no signatures left., runbook_url: *low}
+      - alertname: LeafsignKeyLocked
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, key: locked, version: "1", instance: a}
+            exp_annotations:
+              summary: Key locked is locked on a.
+              runbook_url: docs/runbooks.md#a-key-is-locked
+
+  - name: faults that last
+    interval: 1m
+    input_series:
+      - {series: 'leafsign_store_healthy{instance="a"}', values: 0x20}
+      - {series: 'leafsign_store_healthy{instance="b"}', values: 1x19 0}
+      - {series: 'leafsign_config_valid{instance="a"}', values: 0x20}
+      - {series: 'leafsign_config_valid{instance="b"}', values: 1x19 0}
+      - {series: 'up{job="leafsign",instance="a"}', values: 0x20}
+      - {series: 'up{job="leafsign",instance="b"}', values: 1x19 0}
+      - {series: 'up{job="other",instance="c"}', values: 0x20}
+      - {series: 'leafsign_rpc_duration_seconds_count{instance="a",code="OK"}', values: 0+98x20}
+      - {series: 'leafsign_rpc_duration_seconds_count{instance="a",code="INTERNAL"}', values: 0+2x20}
+      - {series: 'leafsign_rpc_duration_seconds_count{instance="b",code="NOT_FOUND"}', values: 0+200x20}
+      - {series: 'leafsign_rpc_duration_seconds_count{instance="b",code="INTERNAL"}', values: 0+1x20}
+    alert_rule_test:
+      - alertname: LeafsignStoreFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: The journal, witness or etcd of a cannot be written.
+              runbook_url: docs/runbooks.md#the-store-cannot-be-written
+      - alertname: LeafsignConfigInvalid
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The access rules of a cannot be loaded.
+              runbook_url: docs/monitoring.md#the-config-is-invalid
+      - alertname: LeafsignDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: leafsign, instance: a}
+            exp_annotations:
+              summary: Prometheus cannot scrape a.
+              runbook_url: &down docs/monitoring.md#a-daemon-is-down
+      - alertname: LeafsignErrors
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: Of the calls to a, 2% fail.
+              runbook_url: docs/monitoring.md#calls-are-failing
+
+  - name: no target at all
+    interval: 1m
+    alert_rule_test:
+      - alertname: LeafsignDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: Prometheus cannot scrape any leafsignd., runbook_url: *down}

@@ -1,0 +1,128 @@
+# Generated: scripts/operator-rules >deploy/k8s/overlays/prometheus-operator/rules.yaml
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: leafsign
+spec:
+  # The daemons of one job and namespace count as replicas or standbys that share their keys.
+  groups:
+    - name: leafsign-keys
+      rules:
+        - record: version:leafsign_signatures_remaining:sum
+          expr: sum by (namespace, job, key, version) (leafsign_key_signatures_remaining)
+
+        # Rotating a key ends its alerts. PromQL cannot order labels, but versions count from 1, so
+        # their number names the newest. Where it names none, every version stays.
+        - record: newest:leafsign_signatures_remaining:sum
+          expr: |
+            (
+              version:leafsign_signatures_remaining:sum
+              and count_values by (namespace, job, key) ("version",
+                count by (namespace, job, key) (version:leafsign_signatures_remaining:sum)
+                and on (namespace, job, key) version:leafsign_signatures_remaining:sum{version="1"})
+            )
+            or on (namespace, job, key) version:leafsign_signatures_remaining:sum
+
+        # The week evens out quiet days, and the day notices a surge or a young key.
+        - record: key:leafsign_signatures:pace
+          expr: |
+            sum by (namespace, job, key) (rate(leafsign_signatures_total[1d]))
+              > sum by (namespace, job, key) (rate(leafsign_signatures_total[7d]))
+            or sum by (namespace, job, key) (rate(leafsign_signatures_total[7d]))
+
+        - record: newest:leafsign_exhaustion:seconds
+          expr: |
+            newest:leafsign_signatures_remaining:sum
+              / on (namespace, job, key) group_left () (key:leafsign_signatures:pace > 0)
+
+        - alert: LeafsignKeyLow
+          expr: |
+            newest:leafsign_signatures_remaining:sum > 0
+              < 0.1 * max by (namespace, job, key, version) (leafsign_key_signatures_capacity)
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: Key {{ $labels.key }} has {{ $value }} signatures left.
+            runbook_url: docs/runbooks.md#a-key-is-running-low
+
+        - alert: LeafsignKeyExhausted
+          expr: |
+            newest:leafsign_signatures_remaining:sum == 0
+            unless on (namespace, job, key, version) leafsign_key_locked == 1
+          for: 1m
+          labels:
+            severity: critical
+          annotations:
+            summary: Key {{ $labels.key }} has no signatures left.
+            runbook_url: docs/runbooks.md#a-key-is-running-low
+
+        - alert: LeafsignKeyExhaustionForecast
+          expr: newest:leafsign_exhaustion:seconds / 86400 > 0 < 30
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: Key {{ $labels.key }} runs out in {{ printf "%.0f" $value }} days at this pace.
+            runbook_url: docs/runbooks.md#a-key-is-running-low
+
+        - alert: LeafsignKeyLocked
+          expr: leafsign_key_locked == 1
+          labels:
+            severity: critical
+          annotations:
+            summary: Key {{ $labels.key }} is locked on {{ $labels.instance }}.
+            runbook_url: docs/runbooks.md#a-key-is-locked
+
+        # Not increase(), which needs two samples and takes a fall for a restart.
+        - alert: LeafsignLeavesBurned
+          expr: |
+            leafsign_key_leaves_burned_total - min_over_time(leafsign_key_leaves_burned_total[1d]) > 0
+          labels:
+            severity: warning
+          annotations:
+            summary: Key {{ $labels.key }} lost {{ $value }} leaves on {{ $labels.instance }}.
+            runbook_url: docs/monitoring.md#leaves-were-burned
+
+    - name: leafsign-daemons
+      rules:
+        - alert: LeafsignStoreFailing
+          expr: leafsign_store_healthy == 0
+          for: 1m
+          labels:
+            severity: critical
+          annotations:
+            summary: The journal, witness or etcd of {{ $labels.instance }} cannot be written.
+            runbook_url: docs/runbooks.md#the-store-cannot-be-written
+
+        # The other codes are the caller's fault, or have an alert of their own.
+        - alert: LeafsignErrors
+          expr: |
+            sum by (namespace, job, instance) (rate(leafsign_rpc_duration_seconds_count{
+                code=~"DATA_LOSS|INTERNAL|RESOURCE_EXHAUSTED|UNAVAILABLE|UNKNOWN"}[10m]))
+              / sum by (namespace, job, instance) (rate(leafsign_rpc_duration_seconds_count[10m]))
+              > 0.01
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: Of the calls to {{ $labels.instance }}, {{ humanizePercentage $value }} fail.
+            runbook_url: docs/monitoring.md#calls-are-failing
+
+        - alert: LeafsignConfigInvalid
+          expr: leafsign_config_valid == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: The access rules of {{ $labels.instance }} cannot be loaded.
+            runbook_url: docs/monitoring.md#the-config-is-invalid
+
+        - alert: LeafsignDown
+          expr: up{job=~"leafsign.*"} == 0 or absent(up{job=~"leafsign.*"})
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: Prometheus cannot scrape {{ or $labels.instance "any leafsignd" }}.
+            runbook_url: docs/monitoring.md#a-daemon-is-down

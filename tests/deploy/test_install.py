@@ -1,0 +1,78 @@
+"""`cmake --install`, the packages and the exported library, used from outside the checkout."""
+
+import os
+
+import pytest
+from harness import BUILD, ONE_TREE, ROOT, wait_for
+from support import Server, code_blocks, package, run, slow
+
+CONSUMER = """
+#include <client/client.h>
+
+#include <iostream>
+
+int main() {
+  auto client = leafsign::Client::Connect();
+  if (!client.ok()) return 2;
+  leafsign::v1::SignRequest request;
+  request.set_key("k");
+  request.set_message("firmware");
+  const auto response = (*client)->Sign(request);
+  if (!response.ok()) return 2;
+  std::cout << response->signature();
+}
+"""
+
+
+def from_this_build(directory):
+    run("cmake", "--install", BUILD, "--prefix", directory / "installed")
+    return (directory / "installed").rename(directory / "moved")
+
+
+def from_the_packages(directory):
+    for name in ("leafsign", "leafsign-dev"):
+        run("dpkg-deb", "--extract", package(name), directory)
+    return directory / "usr"
+
+
+def from_a_git_url(directory):
+    script = code_blocks("From source")[0].replace("sudo ", "")
+    env = os.environ | {"URL": ROOT.as_uri(), "DESTDIR": str(directory)}
+    run("bash", "-euc", script, cwd=directory, env=env)
+    run("rm", "-r", directory / "leafsign")
+    return directory / "usr/local"
+
+
+@pytest.mark.parametrize(
+    "install", [from_this_build, from_the_packages, pytest.param(from_a_git_url, marks=slow)]
+)
+def test_an_installation_signs_verifies_and_links(install, tmp_path):
+    prefix = install(tmp_path)
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / "CMakeLists.txt").write_text(code_blocks("The client library")[0])
+    (project / "main.cc").write_text(CONSUMER)
+    run("cmake", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", "-B", "build", cwd=project)
+    run("cmake", "--build", project / "build")
+    assert str(ROOT) not in (project / "build/build.ninja").read_text()
+
+    # Every path is a default one, under this home.
+    env = {"PATH": f"{prefix}/bin:/usr/bin", "HOME": str(tmp_path), "LEAFSIGN_EPHEMERAL": "true"}
+    env["XDG_RUNTIME_DIR"] = str(tmp_path)
+
+    def shell(script):
+        return run("bash", "-euc", script, cwd=project, env=env)
+
+    shell("leafsignd init")
+    with Server("env", "-i", *(f"{k}={v}" for k, v in env.items()), "leafsignd", "serve") as daemon:
+        wait_for(lambda: "is serving on" in daemon.log())
+        shell(f"""
+            leafsign key create k --algorithm {ONE_TREE}
+            leafsign key public k -o k.pem
+            printf firmware >message
+            build/app >message.sig
+            leafsign sign --key k main.cc""")
+    shell("for file in message main.cc; do leafsign verify --public-key k.pem $file; done")
+    for program in ("leafsign", "leafsignd"):
+        script = prefix / "share/bash-completion/completions" / program
+        assert program in shell(f"source {script}; complete -p {program}")

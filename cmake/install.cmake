@@ -4,10 +4,12 @@ include(GNUInstallDirs)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME programs)
 install(TARGETS leafsign leafsignd)
+# Under /usr, this is where Debian's OpenSSL looks.
+install(TARGETS leafsign_provider DESTINATION lib/${CMAKE_LIBRARY_ARCHITECTURE}/ossl-modules)
 install(DIRECTORY docs/ TYPE DOC)
 install(DIRECTORY deploy/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/leafsign
         PATTERN tests EXCLUDE)
-install(FILES deploy/leafsignd.toml DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples OPTIONAL)
+install(FILES deploy/leafsignd.toml DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 
 # systemd looks in lib/, whatever the distribution calls its folder of libraries.
 install(FILES deploy/systemd/leafsignd.service DESTINATION lib/systemd/system)

@@ -1,4 +1,3 @@
-import socket
 import tempfile
 
 import pytest
@@ -7,7 +6,8 @@ from support import run
 
 
 def pytest_sessionstart():
-    if [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))]:
+    addresses = run("ip", "-oneline", "address").splitlines()
+    if any(words[1] != "lo" for words in map(str.split, addresses)):
         pytest.exit("these tests listen on every address; run them with scripts/test-deploy", 2)
 
 

@@ -56,6 +56,8 @@ def test_it_signs_and_goes_on_after_a_restart(image, config, volumes):
     container.run(*health_check, status=2)
     with container.serve(*serve):
         assert container.sign() == 2
+        container.run("sh", "-c", "leafsign sign --key k - </bin/sh >/var/tmp/piped")
+        container.run("leafsign", "verify", "--key", "k", "/bin/sh", "--signature=/var/tmp/piped")
 
 
 def test_compose_makes_a_store_once(image, services, volumes):

@@ -73,6 +73,9 @@ def test_an_installation_signs_verifies_and_links(install, tmp_path):
             build/app >message.sig
             leafsign sign --key k main.cc""")
     shell("for file in message main.cc; do leafsign verify --public-key k.pem $file; done")
+    # The folder that OpenSSL would search, if the prefix were /usr.
+    modules = run("openssl", "info", "-modulesdir").strip().replace("/usr", str(prefix), 1)
+    assert "active" in shell(f"openssl list -providers -provider-path {modules} -provider leafsign")
     for program in ("leafsign", "leafsignd"):
         script = prefix / "share/bash-completion/completions" / program
         assert program in shell(f"source {script}; complete -p {program}")

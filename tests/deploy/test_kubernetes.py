@@ -160,8 +160,7 @@ def test_one_pod_keeps_its_store_and_never_replaces_it(api, node):
     with running(node) as daemon:
         daemon.create_key()
         assert daemon.sign() == 0
-        daemon.run("leafsign", "backup", "/var/tmp/backup")
-        backup = daemon.run("base64", "/var/tmp/backup")
+        backup = daemon.run("sh", "-c", "leafsign backup - | base64")
         table = daemon.run("leafsignd", "new-token", "ci", "-o", "/var/tmp/token")
         token = daemon.run("cat", "/var/tmp/token")
     api.shell("kubectl -n leafsign delete configmap leafsign-first-start")

@@ -81,10 +81,13 @@ def prometheus(tmp_path):
 def test_prometheus_answers_every_query_about_a_real_daemon(site, prometheus):
     site.daemon("init")
     site.start("--metrics-listen", "127.0.0.1:9464").create()
-    site.leaf()
-    wait_for(lambda: numbers("leafsign_signatures_total") == [1])
     site.cli("key", "rotate", "k")
-    for _ in range(68):
+    # A rate sees only what happens between two scrapes.
+    site.cli("sign", "--key", "k", "--key-version", "1", site.write("file"))
+    wait_for(lambda: sorted(numbers("leafsign_signatures_total")) == [0, 1])
+    site.leaf()
+    wait_for(lambda: numbers("leafsign_signatures_total") == [1, 1])
+    for _ in range(67):
         site.leaf()
     remaining, exhaustion = DASHBOARD["panels"][:2]
     assert (remaining["title"], exhaustion["title"]) == (

@@ -9,6 +9,7 @@ import os
 import secrets
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import wait_for
@@ -197,6 +198,8 @@ def test_three_replicas_share_a_key(api, node):
     api.shell(code_blocks("Kubernetes")[1] + code_blocks("A cluster")[0])
     tls = [f"--cert-file={api.root}/etcd.crt", f"--key-file={api.root}/etcd.key"]
     with etcd(api.root, 2379, *tls, f"--trusted-ca-file={api.root}/ca.crt", "--client-cert-auth"):
+        with ThreadPoolExecutor() as pool:  # The pods start together, and race to make the cluster.
+            list(pool.map(lambda slot: initialise(node, slot), range(3)))
         leaves = []
         # In turn, since they all have the same ports.
         for slot in range(3):

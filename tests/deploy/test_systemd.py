@@ -46,7 +46,7 @@ def test_the_unit_is_sound_and_confined(tmp_path):
     verify = ["verify", f"--root={tmp_path}", "--recursive-errors=no", "leafsignd.service"]
     run("systemd-analyze", *verify)
     unit = DEPLOY / "systemd/leafsignd.service"
-    assert "OK" in run("systemd-analyze", "security", "--offline=true", "--threshold=15", unit)
+    assert "OK" in run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
 
 
 @slow

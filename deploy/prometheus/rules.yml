@@ -5,17 +5,12 @@ groups:
       - record: version:leafsign_signatures_remaining:sum
         expr: sum by (namespace, job, key, version) (leafsign_key_signatures_remaining)
 
-      # Rotating a key ends its alerts. PromQL cannot order labels, but versions count from 1, so
-      # their number names the newest. Where it names none, every version stays.
+      # Rotating a key ends its alerts. count_values turns the highest number into a label.
       - record: newest:leafsign_signatures_remaining:sum
         expr: |
-          (
-            version:leafsign_signatures_remaining:sum
+          version:leafsign_signatures_remaining:sum
             and count_values by (namespace, job, key) ("version",
-              count by (namespace, job, key) (version:leafsign_signatures_remaining:sum)
-              and on (namespace, job, key) version:leafsign_signatures_remaining:sum{version="1"})
-          )
-          or on (namespace, job, key) version:leafsign_signatures_remaining:sum
+              max by (namespace, job, key) (leafsign_key_version))
 
       # The week evens out quiet days, and the day notices a surge or a young key.
       - record: key:leafsign_signatures:pace

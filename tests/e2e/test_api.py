@@ -202,6 +202,7 @@ def test_metrics(site):
         "leafsign_key_signatures_reserve": 256,
         "leafsign_key_leaves_burned_total": 0,
         "leafsign_key_locked": 0,
+        "leafsign_key_version": 1,
         "leafsign_signatures_total": 1,
     }
     assert metrics['leafsign_rpc_duration_seconds_count{code="NOT_FOUND",method="Sign"}'] == 1

@@ -6,15 +6,20 @@ tests:
     interval: 4m # 360 samples a day.
     input_series:
       - {series: 'leafsign_key_signatures_remaining{key="soon",version="1"}', values: 20880x2520}
+      - {series: 'leafsign_key_version{key="soon"}', values: 1x2520}
       - {series: 'leafsign_signatures_total{key="soon",instance="a"}', values: 0+1x2520}
       - {series: 'leafsign_signatures_total{key="soon",instance="b"}', values: 0+1x2520}
       - {series: 'leafsign_key_signatures_remaining{key="later",version="1"}', values: 11160x2520}
+      - {series: 'leafsign_key_version{key="later"}', values: 1x2520}
       - {series: 'leafsign_signatures_total{key="later"}', values: 0+1x2520}
       - {series: 'leafsign_key_signatures_remaining{key="idle",version="1"}', values: 1x2520}
+      - {series: 'leafsign_key_version{key="idle"}', values: 1x2520}
       - {series: 'leafsign_signatures_total{key="idle"}', values: 5x2520}
       - {series: 'leafsign_key_signatures_remaining{key="surge",version="1"}', values: 3600x2520}
+      - {series: 'leafsign_key_version{key="surge"}', values: 1x2520}
       - {series: 'leafsign_signatures_total{key="surge"}', values: 0x2159 0+1x360}
       - {series: 'leafsign_key_signatures_remaining{key="weekday",version="1"}', values: 36000x2520}
+      - {series: 'leafsign_key_version{key="weekday"}', values: 1x2520}
       - {series: 'leafsign_signatures_total{key="weekday"}', values: 0+7x1800 12600x719}
     alert_rule_test:
       - alertname: LeafsignKeyExhaustionForecast

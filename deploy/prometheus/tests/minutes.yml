@@ -6,9 +6,11 @@ tests:
     input_series:
       - {series: 'leafsign_key_signatures_remaining{key="low",version="1",instance="a"}', values: 60x20}
       - {series: 'leafsign_key_signatures_remaining{key="low",version="1",instance="b"}', values: 42x20}
+      - {series: 'leafsign_key_version{key="low"}', values: 1x20}
       - {series: 'leafsign_key_signatures_capacity{key="low",version="1",instance="a"}', values: 1024x20}
       - {series: 'leafsign_key_signatures_remaining{key="ample",version="1",instance="a"}', values: 0x20}
       - {series: 'leafsign_key_signatures_remaining{key="ample",version="1",instance="b"}', values: 103x20}
+      - {series: 'leafsign_key_version{key="ample"}', values: 1x20}
       - {series: 'leafsign_key_signatures_capacity{key="ample",version="1",instance="a"}', values: 1024x20}
       - {series: 'leafsign_key_signatures_capacity{key="ample",version="1",instance="b"}', values: 1024x20}
     alert_rule_test:
@@ -27,11 +29,15 @@ tests:
     input_series:
       - {series: 'leafsign_key_signatures_remaining{key="rotated",version="1"}', values: 0x5}
       - {series: 'leafsign_key_signatures_remaining{key="rotated",version="2"}', values: 768x5}
+      - {series: 'leafsign_key_version{key="rotated"}', values: 2x5}
       - {series: 'leafsign_key_signatures_remaining{key="spent",version="1"}', values: 700x5}
       - {series: 'leafsign_key_signatures_remaining{key="spent",version="2"}', values: 0x5}
-      - {series: 'leafsign_key_signatures_remaining{key="partial",version="2"}', values: 700x5}
+      - {series: 'leafsign_key_version{key="spent"}', values: 2x5}
+      - {series: 'leafsign_key_signatures_remaining{key="partial",version="1"}', values: 700x5}
       - {series: 'leafsign_key_signatures_remaining{key="partial",version="3"}', values: 0x5}
+      - {series: 'leafsign_key_version{key="partial"}', values: 3x5}
       - {series: 'leafsign_key_signatures_remaining{key="locked",version="1",instance="a"}', values: 0x5}
+      - {series: 'leafsign_key_version{key="locked"}', values: 1x5}
       - {series: 'leafsign_key_locked{key="locked",version="1",instance="a"}', values: 1x5}
       - {series: 'leafsign_key_locked{key="spent",version="2",instance="a"}', values: 0x5}
     alert_rule_test:

@@ -2,11 +2,13 @@ find_package(GTest CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(verifier)
+
 add_executable(crypto_test
   crypto/hash_test.cc crypto/known_answers_test.cc crypto/public_key_test.cc crypto/rapid_test.cc
-  crypto/scheme_test.cc)
+  crypto/scheme_test.cc verifier/verifier_test.cc)
 target_compile_definitions(crypto_test PRIVATE LEAFSIGN_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
-target_link_libraries(crypto_test PRIVATE
+target_link_libraries(crypto_test PRIVATE c_verifiers
   leafsign_crypto GTest::gtest_main nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::cryptopp)
 target_compile_options(crypto_test PRIVATE -O1)
 gtest_discover_tests(crypto_test NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
@@ -20,12 +22,13 @@ set_tests_properties(ConstantTime.APlantedLeakIsNoticed PROPERTIES
   PASS_REGULAR_EXPRESSION "Use of uninitialised value")
 
 if(LEAFSIGN_SANITIZE MATCHES fuzzer)
-  foreach(name public_key verify)
+  foreach(name c_verifier public_key verify)
     add_executable(${name}_fuzzer fuzz/${name}_fuzzer.cc)
     target_link_libraries(${name}_fuzzer PRIVATE leafsign_crypto -fsanitize=fuzzer)
   endforeach()
+  target_link_libraries(c_verifier_fuzzer PRIVATE c_verifiers)
 else()  # Never built: this lists them for clang-tidy.
-  add_library(fuzzers OBJECT fuzz/public_key_fuzzer.cc fuzz/verify_fuzzer.cc)
+  add_library(fuzzers OBJECT fuzz/c_verifier_fuzzer.cc fuzz/public_key_fuzzer.cc fuzz/verify_fuzzer.cc)
   set_target_properties(fuzzers PROPERTIES UNITY_BUILD OFF EXCLUDE_FROM_ALL ON)
   target_link_libraries(fuzzers PRIVATE leafsign_crypto)
 endif()

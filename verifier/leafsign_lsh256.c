@@ -13,14 +13,15 @@ static const uint32_t first_step_constants[8] = {0x917caf90, 0x6c1b10a2, 0x6f352
                                                  0x2ceb7472, 0x29e96ff2, 0x8a9ba428, 0x2eeb2642};
 
 // Mixes words l and l + 8 of `in`, and puts them where the permutation sigma takes them.
-#define MIX(l, gamma, left, right)                                                  \
-  do {                                                                              \
-    uint32_t y = in[(l) + 8] ^ message[(l) + 8];                                    \
-    const uint32_t x = rotate_left((in[l] ^ message[l]) + y, alpha) ^ constants[l]; \
-    y = rotate_left(x + y, beta);                                                   \
-    out[left] = x + y;                                                              \
-    out[right] = rotate_left(y, gamma);                                             \
-    constants[l] += rotate_left(constants[l], 8);                                   \
+#define MIX(l, gamma, left, right)                                              \
+  do {                                                                          \
+    const uint32_t constant = constants[l];                                     \
+    uint32_t y = in[(l) + 8] ^ message[(l) + 8];                                \
+    const uint32_t x = rotate_left((in[l] ^ message[l]) + y, alpha) ^ constant; \
+    y = rotate_left(x + y, beta);                                               \
+    out[left] = x + y;                                                          \
+    out[right] = rotate_left(y, gamma);                                         \
+    constants[l] = constant + rotate_left(constant, 8);                         \
   } while (false)
 
 static void step(const uint32_t* in, uint32_t* out, const uint32_t* message, uint32_t* constants,
@@ -35,15 +36,21 @@ static void step(const uint32_t* in, uint32_t* out, const uint32_t* message, uin
   MIX(7, 0, 3, 5);
 }
 
-// Replaces M(j - 2) with M(j). The permutation tau is the same on both halves.
+// Makes four words of M(j), in place of those of M(j - 2), which the permutation tau reorders.
+#define EXPAND(l, tau0, tau1, tau2, tau3)                                                  \
+  do {                                                                                     \
+    const uint32_t w0 = older[tau0], w1 = older[tau1], w2 = older[tau2], w3 = older[tau3]; \
+    older[l] = newer[l] + w0;                                                              \
+    older[(l) + 1] = newer[(l) + 1] + w1;                                                  \
+    older[(l) + 2] = newer[(l) + 2] + w2;                                                  \
+    older[(l) + 3] = newer[(l) + 3] + w3;                                                  \
+  } while (false)
+
 static void expand(uint32_t* older, const uint32_t* newer) {
-  for (size_t half = 0; half < 2; ++half, older += 8, newer += 8) {
-    const uint32_t permuted[8] = {older[3], older[2], older[0], older[1],
-                                  older[7], older[4], older[5], older[6]};
-    for (size_t l = 0; l < 8; ++l) {
-      older[l] = newer[l] + permuted[l];
-    }
-  }
+  EXPAND(0, 3, 2, 0, 1);
+  EXPAND(4, 7, 4, 5, 6);
+  EXPAND(8, 11, 10, 8, 9);
+  EXPAND(12, 15, 12, 13, 14);
 }
 
 void leafsign_compress(uint32_t* state, const uint8_t* block) {

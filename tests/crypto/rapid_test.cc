@@ -141,14 +141,14 @@ TEST(Rapid, CanBeCancelledWhileReadingTheMessage) {
 // The mean, over seeded messages, of the steps from a signature to the ends of its 67 chains.
 double MeanChainSteps(unsigned effort, uint32_t messages) {
   const Search search;
-  double steps = 0;
+  uint64_t steps = 0;
   for (uint32_t i = 0; i < messages; ++i) {
     const Bytes message = SeededBytes(32, i);
     const uint64_t counter = *search.InLanes(MessageFrom(message), effort, AvailableCores());
     const uint32_t checksum = 64 * 15 - search.DigitSum(message, counter);
     steps += checksum + 3 * 15 - checksum / 256 - checksum / 16 % 16 - checksum % 16;
   }
-  return steps / messages;
+  return static_cast<double>(steps) / messages;
 }
 
 // Each bound is about three standard errors. The table's neighbouring efforts are 4 to 7 apart.

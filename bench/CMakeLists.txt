@@ -5,6 +5,9 @@ target_link_libraries(bench_hashes PRIVATE leafsign_crypto OpenSSL::Crypto PkgCo
 add_executable(bench_phases EXCLUDE_FROM_ALL phases.cc)
 target_link_libraries(bench_phases PRIVATE leafsign_crypto)
 
+add_executable(bench_rapid EXCLUDE_FROM_ALL rapid.cc ../client/cli/c_header.cc)
+target_link_libraries(bench_rapid PRIVATE leafsign_crypto)
+
 pkg_check_modules(botan QUIET IMPORTED_TARGET botan-2)
 if(botan_FOUND)
   add_executable(botan_peer EXCLUDE_FROM_ALL botan_peer.cc)

@@ -1,17 +1,14 @@
 """Measures TLS 1.3 handshakes through the OpenSSL provider, against a throwaway daemon."""
 
 import json
-import os
-import subprocess
-import tempfile
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
+from daemon import BIN, Daemon, running
+from markdown_table import figure, ms, table
 from measure import ROOT
 
-BIN = ROOT / "build/bin"
 OPENSSL = ROOT / "build-peers/openssl/bin/openssl"
 LONGEST_CHAIN = 3
 CHAIN_LIMIT = 100 * 1024  # OpenSSL's default for a Certificate message.
@@ -34,73 +31,34 @@ FAMILIES = [
 ]
 
 
-class Workshop:
-    """A directory, and the environment that points the programs at the daemon in it."""
-
-    def __init__(self, directory: str) -> None:
-        self.directory = Path(directory)
-        self.keys = 0
-        self.environment = {
-            "PATH": os.environ["PATH"],
-            "HOME": directory,
-            "OPENSSL_CONF": str(ROOT / "build/lib/leafsign.cnf"),
-            "LEAFSIGN_METRICS_LISTEN": "127.0.0.1:0",
-            "LEAFSIGN_EPHEMERAL": "true",
-        }
-
-    def run(self, *command: str | Path) -> str:
-        result = subprocess.run(
-            command, cwd=self.directory, env=self.environment, capture_output=True, text=True
-        )
-        if result.returncode != 0:
-            raise RuntimeError(f"{command} failed: {result.stderr}")
-        return result.stdout
-
-    def new_key(self, algorithm: str) -> str:
-        self.keys += 1
-        name = f"key{self.keys}"
-        if algorithm in CLASSICAL:
-            self.run(OPENSSL, "genpkey", *CLASSICAL[algorithm], "-out", name)
-            return name
-        self.run(BIN / "leafsign", "key", "create", name, "--algorithm", algorithm)
-        return f"leafsign:{name}"
-
-    def measure(self, algorithm: str) -> Iterator[Any]:
-        """Each certificate is the server's in one chain, and an issuer's in the longer ones."""
-        issuer: list[str] = []
-        chain = ""
-        for depth in range(LONGEST_CHAIN + 1):
-            key, file = self.new_key(algorithm), f"{depth}.pem"
-            subject = ["-subj", f"/CN={depth}", "-addext", "basicConstraints=critical,CA:true"]
-            self.run(OPENSSL, "req", "-x509", "-key", key, *subject, *issuer, "-out", file)
-            issuer = ["-CA", file, "-CAkey", key]
-            if depth > 0:
-                chain = (self.directory / file).read_text() + chain
-                (self.directory / "chain.pem").write_text(chain)
-                yield json.loads(self.run(BIN / "bench_handshakes", key, "chain.pem", "0.pem"))
+def new_key(daemon: Daemon, algorithm: str) -> str:
+    name = uuid.uuid4().hex
+    if algorithm in CLASSICAL:
+        daemon.run(OPENSSL, "genpkey", *CLASSICAL[algorithm], "-out", name)
+        return name
+    daemon.cli("key", "create", name, "--algorithm", algorithm)
+    return f"leafsign:{name}"
 
 
-@contextmanager
-def running_daemon() -> Iterator[Workshop]:
-    with tempfile.TemporaryDirectory() as directory:
-        shop = Workshop(directory)
-        shop.run(BIN / "leafsignd", "init")
-        command: list[str | Path] = [BIN / "leafsignd", "serve"]
-        with subprocess.Popen(command, env=shop.environment, stderr=subprocess.DEVNULL) as daemon:
-            try:
-                yield shop
-            finally:
-                daemon.terminate()
+def measure_chains(daemon: Daemon, algorithm: str) -> Iterator[Any]:
+    """Each certificate is the server's in one chain, and an issuer's in the longer ones."""
+    issuer: list[str] = []
+    chain = ""
+    for depth in range(LONGEST_CHAIN + 1):
+        key, file = new_key(daemon, algorithm), f"{depth}.pem"
+        subject = ["-subj", f"/CN={depth}", "-addext", "basicConstraints=critical,CA:true"]
+        daemon.run(OPENSSL, "req", "-x509", "-key", key, *subject, *issuer, "-out", file)
+        issuer = ["-CA", file, "-CAkey", key]
+        if depth > 0:
+            chain = (daemon.root / file).read_text() + chain
+            (daemon.root / "chain.pem").write_text(chain)
+            yield json.loads(daemon.run(BIN / "bench_handshakes", key, "chain.pem", "0.pem"))
 
 
 def cell(result: Any) -> str:
     if "error" in result:
         return f"fails: {result['error']}"
-    rate, ms = (
-        f"{x:,.0f}" if x >= 100 else f"{x:#.3g}"
-        for x in (result["per_second"], result["seconds"] * 1000)
-    )
-    return f"{rate} / {ms} / {result['bytes']:,}"
+    return f"{figure(result['per_second'])} / {ms(result['seconds'])} / {result['bytes']:,}"
 
 
 def misfits(algorithms: list[Any]) -> str:
@@ -112,28 +70,21 @@ def misfits(algorithms: list[Any]) -> str:
         ]
         return ", ".join(found) or "none"
 
-    return (
-        "\n| Signatures that exceed a limit | Sets |\n| --- | --- |\n"
-        f"| stateless: one, in CertificateVerify's {SIGNATURE_LIMIT:,} bytes "
-        f"| {names(False, 1, SIGNATURE_LIMIT)} |\n"
-        f"| stateless: two, in a chain's {CHAIN_LIMIT:,} bytes | {names(False, 2, CHAIN_LIMIT)} |\n"
-        f"| stateless: three, in a chain | {names(False, 3, CHAIN_LIMIT)} |\n"
-        f"| stateful: one, in a chain | {names(True, 1, CHAIN_LIMIT)} |\n"
-    )
+    rows = [
+        [
+            f"stateless: one, in CertificateVerify's {SIGNATURE_LIMIT:,} bytes",
+            names(False, 1, SIGNATURE_LIMIT),
+        ],
+        [f"stateless: two, in a chain's {CHAIN_LIMIT:,} bytes", names(False, 2, CHAIN_LIMIT)],
+        ["stateless: three, in a chain", names(False, 3, CHAIN_LIMIT)],
+        ["stateful: one, in a chain", names(True, 1, CHAIN_LIMIT)],
+    ]
+    return table(["Signatures that exceed a limit", "Sets"], rows)
 
 
 def report() -> str:
     sets = [*CLASSICAL, *(family.format(speed) for family in FAMILIES for speed in "sf")]
-    with running_daemon() as shop:
-        rows = [f"| `{name}` | {' | '.join(map(cell, shop.measure(name)))} |\n" for name in sets]
-        algorithms = json.loads(shop.run(BIN / "leafsign", "--json", "algorithms"))["algorithms"]
-    return (
-        "\n## TLS 1.3: handshakes a second / ms for one / bytes\n\n"
-        "| Set | One certificate | Two | Three |\n| --- | --- | --- | --- |\n"
-        + "".join(rows)
-        + misfits(algorithms)
-    )
-
-
-if __name__ == "__main__":
-    print(report(), end="")
+    with running(OPENSSL_CONF=str(ROOT / "build/lib/leafsign.cnf")) as daemon:
+        rows = [[f"`{name}`", *map(cell, measure_chains(daemon, name))] for name in sets]
+        algorithms = daemon.cli("algorithms")["algorithms"]
+    return table(["Set", "One certificate", "Two", "Three"], rows) + "\n" + misfits(algorithms)

@@ -5,12 +5,12 @@ import re
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import measure
+from markdown_table import table
 
 EXAMPLE = measure.ROOT / "verifier/example"
 SHA2, LSH = "XMSS-SHA2_10_256", "K-XMSS-LSH_10_256"
@@ -27,15 +27,9 @@ def sign(
     return measure.run("bench_rapid", *map(str, arguments), isa=isa)
 
 
-def section(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [f"| {' | '.join(map(str, row))} |" for row in (head, *rows)]
-    return "\n".join(["", f"## {title}", "", lines[0], "|---" * len(head) + "|", *lines[1:], ""])
-
-
 def search_times() -> str:
     sizes = {"32 B": 32, "16 MiB": 16 << 20, "120 B (two blocks for each counter)": 120}
-    return section(
-        "Rapid signatures: seconds to sign at effort 30, on two cores",
+    return table(
         ["Set", *sizes],
         (
             [
@@ -55,8 +49,7 @@ def search_rates() -> str:
     def rate(name: str, isa: str) -> str:
         return f"{2**22 / sign(name, 22, isa=isa)['sign_seconds'] / 1e6:.0f}"
 
-    return section(
-        "Rapid signatures: million counters a second, on two cores",
+    return table(
         ["Set", *paths],
         ([f"`{name}`", *(rate(name, isa) for isa in paths)] for name in names),
     )
@@ -82,64 +75,63 @@ def boot(folder: Path, scheme: str, *flags: str) -> Boot:
     return Boot(statistics.mean(instructions), max(stack), code)
 
 
-def savings(scratch: Path) -> str:
-    steps, boots = {}, {}
-    for effort, (count, _) in EFFORTS.items():
-        folder = scratch / str(effort)
-        folder.mkdir()
-        steps[effort] = sign(SHA2, effort, 32, count, folder)["steps"]
-        boots[effort] = boot(folder, "XMSS_SHA256").instructions
-    unkept = boot(scratch / "0", "XMSS_SHA256", "-DLEAFSIGN_KEEP_STATE=0").instructions
+def savings() -> str:
+    with tempfile.TemporaryDirectory() as directory:
+        scratch = Path(directory)
+        steps, boots = {}, {}
+        for effort, (count, _) in EFFORTS.items():
+            folder = scratch / str(effort)
+            folder.mkdir()
+            steps[effort] = sign(SHA2, effort, 32, count, folder)["steps"]
+            boots[effort] = boot(folder, "XMSS_SHA256").instructions
+        unkept = boot(scratch / "0", "XMSS_SHA256", "-DLEAFSIGN_KEEP_STATE=0").instructions
 
-    def row(name: str, effort: int, instructions: float) -> list[object]:
-        error = statistics.stdev(steps[effort]) / math.sqrt(len(steps[effort]))
-        return [
-            name,
-            len(steps[effort]),
-            f"{statistics.mean(steps[effort]):.1f} ± {error:.1f}",
-            EFFORTS[effort][1],
-            f"{instructions / 1e6:.2f}",
-            f"{boots[0] / instructions:.2f}×",
-            f"{unkept / instructions:.2f}×",
-        ]
+        def row(name: str, effort: int, instructions: float) -> list[object]:
+            error = statistics.stdev(steps[effort]) / math.sqrt(len(steps[effort]))
+            return [
+                name,
+                len(steps[effort]),
+                f"{statistics.mean(steps[effort]):.1f} ± {error:.1f}",
+                EFFORTS[effort][1],
+                f"{instructions / 1e6:.2f}",
+                f"{boots[0] / instructions:.2f}×",
+                f"{unkept / instructions:.2f}×",
+            ]
 
-    head = ["Signature", "Made", "Chain steps", "Expected", "Million instructions"]
-    return section(
-        f"Rapid signatures: verifying `{SHA2}` on a Cortex-M4",
-        [*head, "Against plain", "Against plain, state not kept"],
-        [row("plain, state not kept", 0, unkept)]
-        + [row(f"effort {t}" if t else "plain", t, boots[t]) for t in EFFORTS],
-    )
-
-
-def footprints(scratch: Path) -> str:
-    def row(name: str, scheme: str) -> list[object]:
-        small, large = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(2))
-        sign(name, 0, 32, 32, small)
-        sign(name, 0, 16 << 20, 1, large)
-        cost = boot(small, scheme)
-        per_byte = (boot(large, scheme).instructions - cost.instructions) / (16 << 20)
-        millions = f"{cost.instructions / 1e6:.2f}"
-        return [f"`{name}`", cost.code, cost.stack, millions, f"{per_byte:.0f}"]
-
-    return section(
-        "The C verifier on a Cortex-M4, with plain signatures",
-        ["Set", "Code, bytes", "Stack, bytes", "Million instructions", "More for each image byte"],
-        [
-            row(SHA2, "XMSS_SHA256"),
-            row("XMSSMT-SHA2_20/2_256", "XMSS_SHA256"),
-            row(LSH, "XMSS_LSH256"),
-            row("LMS-SHA256_M32_H10_W4", "LMS_SHA256"),
-            row("HSS-SHA256_M24_H10_W4_L2", "LMS_SHA256"),
-        ],
-    )
+        head = ["Signature", "Made", "Chain steps", "Expected", "Million instructions"]
+        return table(
+            [*head, "Against plain", "Against plain, state not kept"],
+            [row("plain, state not kept", 0, unkept)]
+            + [row(f"effort {t}" if t else "plain", t, boots[t]) for t in EFFORTS],
+        )
 
 
-def report() -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        return search_times() + search_rates() + savings(scratch) + footprints(scratch)
+def footprints() -> str:
+    with tempfile.TemporaryDirectory() as directory:
+        scratch = Path(directory)
 
+        def row(name: str, scheme: str) -> list[object]:
+            small, large = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(2))
+            sign(name, 0, 32, 32, small)
+            sign(name, 0, 16 << 20, 1, large)
+            cost = boot(small, scheme)
+            per_byte = (boot(large, scheme).instructions - cost.instructions) / (16 << 20)
+            millions = f"{cost.instructions / 1e6:.2f}"
+            return [f"`{name}`", cost.code, cost.stack, millions, f"{per_byte:.0f}"]
 
-if __name__ == "__main__":
-    print(report(), end="")
+        return table(
+            [
+                "Set",
+                "Code, bytes",
+                "Stack, bytes",
+                "Million instructions",
+                "More for each image byte",
+            ],
+            [
+                row(SHA2, "XMSS_SHA256"),
+                row("XMSSMT-SHA2_20/2_256", "XMSS_SHA256"),
+                row(LSH, "XMSS_LSH256"),
+                row("LMS-SHA256_M32_H10_W4", "LMS_SHA256"),
+                row("HSS-SHA256_M24_H10_W4_L2", "LMS_SHA256"),
+            ],
+        )

@@ -38,7 +38,8 @@ constexpr auto kKeySeries = std::to_array<KeySeries>({
      MetricType::Counter, true, [](const auto& key) { return key.burned(); }},
     {"leafsign_key_locked", "1 if the key version is locked.", MetricType::Gauge, false,
      [](const auto& key) -> uint64_t { return key.state() == v1::KEY_STATE_LOCKED ? 1 : 0; }},
-    {"leafsign_key_version", "The version's number, so that a query can find the newest.", MetricType::Gauge, false, [](const auto& key) -> uint64_t { return key.version(); }},
+    {"leafsign_key_version", "The version's number, so that a query can find the newest.",
+     MetricType::Gauge, false, [](const auto& key) -> uint64_t { return key.version(); }},
     {"leafsign_signatures_total", "Signatures released.", MetricType::Counter, false,
      [](const auto& key) { return key.signatures(); }},
 });

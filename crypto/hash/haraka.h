@@ -3,8 +3,8 @@
 
 #include <span>
 
+#include "crypto/hash/absorb.h"
 #include "crypto/hash/haraka_constants.h"
-#include "crypto/lanes/absorb.h"
 
 namespace leafsign {
 

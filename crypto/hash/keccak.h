@@ -1,7 +1,7 @@
 // SHAKE (FIPS 202), with one hash call in each lane.
 #pragma once
 
-#include "crypto/lanes/lanes.h"
+#include "crypto/hash/lanes.h"
 
 namespace leafsign {
 

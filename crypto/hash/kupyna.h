@@ -2,7 +2,7 @@
 #pragma once
 
 #include "crypto/hash/kupyna_constants.h"
-#include "crypto/lanes/lanes.h"
+#include "crypto/hash/lanes.h"
 
 namespace leafsign {
 

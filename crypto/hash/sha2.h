@@ -1,8 +1,8 @@
 // SHA-256 and SHA-512 (FIPS 180-4), with one hash call in each lane.
 #pragma once
 
+#include "crypto/hash/lanes.h"
 #include "crypto/hash/sha2_constants.h"
-#include "crypto/lanes/lanes.h"
 
 namespace leafsign {
 

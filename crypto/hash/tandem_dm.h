@@ -1,7 +1,7 @@
 // Tandem-DM over CHAM and LEA, as docs/algorithms.md defines it, with one hash call in each lane.
 #pragma once
 
-#include "crypto/lanes/lanes.h"
+#include "crypto/hash/lanes.h"
 
 namespace leafsign {
 

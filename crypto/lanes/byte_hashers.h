@@ -1,9 +1,9 @@
 // The hashes that libcrypto lacks, on one input of any length.
 #pragma once
 
+#include "crypto/hash/absorb.h"
 #include "crypto/hash/haraka.h"
 #include "crypto/kernels.h"
-#include "crypto/lanes/absorb.h"
 #include "crypto/wipe.h"
 
 namespace leafsign {

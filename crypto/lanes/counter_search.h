@@ -1,8 +1,8 @@
 // The search behind rapid signatures, with one counter in each lane.
 #pragma once
 
+#include "crypto/hash/absorb.h"
 #include "crypto/kernels.h"
-#include "crypto/lanes/absorb.h"
 
 namespace leafsign {
 

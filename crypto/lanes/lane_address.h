@@ -2,7 +2,7 @@
 #pragma once
 
 #include "crypto/address.h"
-#include "crypto/lanes/lanes.h"
+#include "crypto/hash/lanes.h"
 
 namespace leafsign {
 

@@ -2,8 +2,8 @@
 // public seed is the tree's identifier I.
 #pragma once
 
+#include "crypto/hash/absorb.h"
 #include "crypto/kernels.h"
-#include "crypto/lanes/absorb.h"
 #include "crypto/lanes/lane_address.h"
 
 namespace leafsign {

@@ -1,8 +1,8 @@
 // The keyed hash functions of SLH-DSA (FIPS 205 section 11) and K-SPHINCS+, over any hash.
 #pragma once
 
+#include "crypto/hash/absorb.h"
 #include "crypto/kernels.h"
-#include "crypto/lanes/absorb.h"
 #include "crypto/lanes/lane_address.h"
 
 namespace leafsign {

@@ -1,8 +1,8 @@
 // The keyed hash functions of XMSS (RFC 8391 section 5.1, SP 800-208 section 5), over any hash.
 #pragma once
 
+#include "crypto/hash/absorb.h"
 #include "crypto/kernels.h"
-#include "crypto/lanes/absorb.h"
 #include "crypto/lanes/lane_address.h"
 #include "crypto/xmss_domain.h"
 

@@ -1,7 +1,7 @@
 // AES rounds and S-box look-ups without special instructions, and without indexing by their data.
 #pragma once
 
-#include "crypto/lanes/lanes.h"
+#include "crypto/hash/lanes.h"
 
 namespace leafsign {
 

@@ -3,7 +3,7 @@
 
 #include <immintrin.h>
 
-#include "crypto/lanes/lanes.h"
+#include "crypto/hash/lanes.h"
 #include "crypto/x86/sha256.h"
 
 namespace leafsign {

@@ -1,7 +1,7 @@
 // SHA-256 with the SHA instructions, which some CPUs with AVX2 or AVX-512 lack.
 #pragma once
 
-#include "crypto/lanes/lanes.h"
+#include "crypto/hash/lanes.h"
 
 namespace leafsign {
 

@@ -11,7 +11,9 @@ def anchors(page):
 
 
 def test_every_link_leads_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((\S+?)\)", page.read_text())]
+    links = [
+        (page, link) for page in PAGES for link in re.findall(r"\]\((\S+?)\)", page.read_text())
+    ]
     assert links
     for page, link in links:
         path, _, anchor = link.partition("#")
@@ -22,7 +24,9 @@ def test_every_link_leads_somewhere():
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme
+    ] == []
 
 
 def test_every_flag_of_the_daemon_is_documented(new_site):

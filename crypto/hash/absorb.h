@@ -9,7 +9,7 @@
 //   Trail(block, length)   which fills them in
 #pragma once
 
-#include "crypto/lanes/lanes.h"
+#include "crypto/hash/lanes.h"
 
 namespace leafsign {
 

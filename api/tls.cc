@@ -60,8 +60,7 @@ Status CheckFiles(const TlsFiles& files) {
   return absl::OkStatus();
 }
 
-Status Watch(const TlsFiles& files, grpc::experimental::TlsCredentialsOptions& options) {
-  RETURN_IF_ERROR(CheckFiles(files));
+void Watch(const TlsFiles& files, grpc::experimental::TlsCredentialsOptions& options) {
   if (!files.authorities.empty() || !files.certificate.empty()) {
     options.set_certificate_provider(
         std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
@@ -73,20 +72,21 @@ Status Watch(const TlsFiles& files, grpc::experimental::TlsCredentialsOptions& o
   if (!files.certificate.empty()) {
     options.watch_identity_key_cert_pairs();
   }
-  return absl::OkStatus();
 }
 
 }  // namespace
 
 StatusOr<std::shared_ptr<grpc::ChannelCredentials>> ClientTls(const TlsFiles& files) {
+  RETURN_IF_ERROR(CheckFiles(files));
   grpc::experimental::TlsChannelCredentialsOptions options;
-  RETURN_IF_ERROR(Watch(files, options));
+  Watch(files, options);
   return grpc::experimental::TlsCredentials(options);
 }
 
 StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerTls(const TlsFiles& files) {
+  RETURN_IF_ERROR(CheckFiles(files));
   grpc::experimental::TlsServerCredentialsOptions options(nullptr);
-  RETURN_IF_ERROR(Watch(files, options));
+  Watch(files, options);
   options.set_cert_request_type(files.authorities.empty()
                                     ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
                                     : GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);

@@ -14,7 +14,8 @@ int64_t Admission::HeldBy(const std::string& holder) const {
 void Admission::Count(const Entry& entry, int64_t places) {
   free_places_ -= places;
   for (const std::string* holder : {&entry.caller, &entry.group}) {
-    if ((held_[*holder] += places) == 0) {
+    held_[*holder] += places;
+    if (held_[*holder] == 0) {
       held_.erase(*holder);
     }
   }

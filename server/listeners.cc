@@ -41,13 +41,14 @@ StatusOr<Listeners> Listeners::Plan(const std::vector<std::string>& addresses,
 }
 
 Status Listeners::Start(std::span<const std::unique_ptr<grpc::Service>> services,
-                        std::shared_ptr<grpc::AuthMetadataProcessor> authenticator, int max_calls) {
+                        const std::shared_ptr<grpc::AuthMetadataProcessor>& authenticator,
+                        int max_calls) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   const std::string wanted = Text();
   if (tls_) {
-    tls_->SetAuthMetadataProcessor(std::move(authenticator));
+    tls_->SetAuthMetadataProcessor(authenticator);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kConnectionAgeMilliseconds);
   }
   for (Endpoint& address : addresses_) {

@@ -15,7 +15,7 @@ class Listeners {
   static StatusOr<Listeners> Plan(const std::vector<std::string>& addresses, const TlsFiles& tls);
 
   Status Start(std::span<const std::unique_ptr<grpc::Service>> services,
-               std::shared_ptr<grpc::AuthMetadataProcessor> authenticator, int max_calls);
+               const std::shared_ptr<grpc::AuthMetadataProcessor>& authenticator, int max_calls);
 
   std::string Text() const;  // With the ports that were chosen.
   void SetHealth(bool healthy);

@@ -40,8 +40,8 @@ set_target_properties(faulty_disk_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${
 
 add_executable(state_test
   state/allocator_test.cc state/cluster_simulation_test.cc state/cluster_test.cc state/damage_test.cc
-  state/ledger_test.cc state/recovery_test.cc
-  state/simulation_test.cc state/stored_test.cc state/toy_kernels.cc state/transfer_test.cc state/world.cc)
+  state/ledger_test.cc state/limits_test.cc state/recovery_test.cc state/simulation_test.cc
+  state/stored_test.cc state/toy_kernels.cc state/transfer_test.cc state/world.cc)
 target_compile_definitions(state_test PRIVATE LEAFSIGN_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 target_link_libraries(state_test PRIVATE faulty_disk leafsign_state GTest::gtest_main)
 target_compile_options(state_test PRIVATE -O1)

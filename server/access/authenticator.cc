@@ -17,7 +17,7 @@ constexpr const char* kHealthCheck = "/grpc.health.v1.Health/Check";
 constexpr size_t kLongestName = 2048;  // Of a SPIFFE ID.
 constexpr size_t kMostCertificates = 1024;
 
-std::string_view View(grpc::string_ref text) { return {text.data(), text.size()}; }
+std::string_view View(const grpc::string_ref& text) { return {text.data(), text.size()}; }
 
 StatusOr<CallerNames> ByToken(const Rules& rules, std::string_view header) {
   constexpr std::string_view kScheme = "bearer ";

@@ -2,6 +2,7 @@
 
 #include <absl/time/clock.h>
 
+#include "crypto/check.h"
 #include "crypto/kernels.h"
 #include "server/state/call.h"
 #include "server/state/ledger.h"
@@ -12,7 +13,7 @@ namespace leafsign {
 // Cannot be set, and goes on while the machine is suspended.
 inline absl::Time Uptime() {
   timespec time = {};
-  clock_gettime(CLOCK_BOOTTIME, &time);
+  LEAFSIGN_CHECK(clock_gettime(CLOCK_BOOTTIME, &time) == 0);
   return absl::TimeFromTimespec(time);
 }
 

@@ -166,8 +166,9 @@ def test_the_command_checks_the_daemons_certificate(network):
     site.env["LEAFSIGN_TOKEN_FILE"] = "ci.token"
     network.cli("status")
     assert "cannot connect" in site.cli("--server", network.address, "status", status=2)
-    network.address = network.address.replace("127.0.0.1", "localhost")
-    assert "cannot connect" in network.cli("status", status=2)
+    network.certificate, network.key = network.authority.issue("other", "DNS:other.example.org")
+    network.restart()
+    assert "Hostname" in network.cli("status", status=2)
 
 
 def test_certificates_reload(network):

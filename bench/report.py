@@ -1,6 +1,5 @@
 """Measures the named parts of docs/performance.md, or all of them, and rewrites them."""
 
-import re
 import sys
 
 import algorithms
@@ -37,7 +36,5 @@ if __name__ == "__main__":
     for name in names:
         print(name, flush=True)
         figures = f"\n{PARTS[name]()}\n"
-        before, _, after = re.split(
-            rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end)", page.read_text()
-        )
-        page.write_text(before + figures + after)
+        before, marker, rest = page.read_text().partition(f"<!-- {name} -->\n")
+        page.write_text(before + marker + figures + rest[rest.index("<!-- end -->") :])

@@ -7,6 +7,13 @@ namespace {
 constexpr uint64_t kLookAheadFraction = 16;
 constexpr size_t kPartsPerTurn = 4;
 
+// With all the cores, building slows the calls down in bursts. With half, it may fall behind them.
+unsigned ThreadsFor(const HeldKey& key, uint64_t leaf, unsigned all) {
+  const uint64_t tree_size = uint64_t{1} << key.algorithm().tree_height();
+  const bool well_ahead = leaf > key.UnusedLeaf().value_or(0) + tree_size + tree_size / 4;
+  return well_ahead ? (all + 1) / 2 : all;
+}
+
 }  // namespace
 
 void TreeBuilder::Prepare(HeldKey& key) {
@@ -19,7 +26,7 @@ void TreeBuilder::NoteUse(HeldKey& key, uint64_t leaf) {
   const uint64_t tree_size = uint64_t{1} << key.algorithm().tree_height();
   const uint64_t used = leaf % tree_size;
   if (key.algorithm().layers > 1 && used >= tree_size / kLookAheadFraction) {
-    Ask(key, leaf - used + tree_size);
+    Ask(key, leaf - used + (used < tree_size / 2 ? 1 : 2) * tree_size);
   }
 }
 
@@ -66,9 +73,8 @@ StatusOr<bool> TreeBuilder::Advance(Job& job, const std::function<bool()>& aband
   ASSIGN_OR_RETURN(const Secret seeds, key.Seeds());
   const auto signer =
       MakeStatefulSigner(key.algorithm(), storage_.options().code_path, seeds.view());
-  // With all the cores, it would slow the calls down in bursts.
-  const unsigned threads = (storage_.options().threads + 1) / 2;
-  StoredTrees trees(trees_, threads, key.algorithm(), *signer, tag, abandoned);
+  StoredTrees trees(trees_, ThreadsFor(key, job.leaf, storage_.options().threads), key.algorithm(),
+                    *signer, tag, abandoned);
   const size_t end = std::min(job.parts_done + kPartsPerTurn, parts.size());
   for (; job.parts_done < end; ++job.parts_done) {
     RETURN_IF_ERROR(trees.Get(parts[job.parts_done]).status());

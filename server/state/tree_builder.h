@@ -13,7 +13,8 @@ class TreeBuilder {
 
   // Asks for the trees of the key's next leaf.
   void Prepare(HeldKey& key);
-  // Asks for the tree after this leaf's, once the key has shown that it signs often enough.
+  // Asks for the next tree once the key has shown that it signs often enough, and from the middle
+  // of this leaf's tree on, for the one after that.
   void NoteUse(HeldKey& key, uint64_t leaf);
 
   // Does a little of what was asked for one key, so that a tall tree holds up no other. It waits up

@@ -4,6 +4,9 @@ add_library(leafsign_crypto
   sphincs_message.cc tree_parts.cc winternitz.cc xmss.cc)
 target_link_libraries(leafsign_crypto PUBLIC leafsign_status leafsign_kernels
                                       PRIVATE OpenSSL::Crypto Threads::Threads)
+if(LEAFSIGN_TESTS)
+  target_compile_definitions(leafsign_crypto PRIVATE LEAFSIGN_MEMCHECK)  # For publish.h.
+endif()
 
 # Kernels are optimised in every build type: an inline function that was left out of line could be
 # the copy that the linker keeps for all CPUs.

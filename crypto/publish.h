@@ -4,7 +4,7 @@
 
 #include "crypto/bytes.h"
 
-#if __has_include(<valgrind/memcheck.h>)
+#ifdef LEAFSIGN_MEMCHECK
 #include <valgrind/memcheck.h>
 #endif
 
@@ -12,7 +12,7 @@ namespace leafsign {
 
 // Marks a value that comes from secrets, but that anyone can compute from the signature.
 inline void Publish([[maybe_unused]] ByteView value) {
-#ifdef VALGRIND_MAKE_MEM_DEFINED
+#ifdef LEAFSIGN_MEMCHECK
   VALGRIND_MAKE_MEM_DEFINED(value.data(), value.size());
 #endif
 }

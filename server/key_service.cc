@@ -77,24 +77,12 @@ class KeyService final : public v1::KeyService::Service {
 
   grpc::Status DisableKey(ServerContext* context, const v1::DisableKeyRequest* request,
                           v1::DisableKeyResponse* response) override {
-    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const Visit& call) -> Status {
-                        RETURN_IF_ERROR(SetDisabled(store, call, request->name(), true));
-                        AwaitReplicas(store);
-                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-                      });
+    return Switch(context, __func__, request, response, /*disabled=*/true);
   }
 
   grpc::Status EnableKey(ServerContext* context, const v1::EnableKeyRequest* request,
                          v1::EnableKeyResponse* response) override {
-    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const Visit& call) -> Status {
-                        RETURN_IF_ERROR(SetDisabled(store, call, request->name(), false));
-                        AwaitReplicas(store);
-                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-                      });
+    return Switch(context, __func__, request, response, /*disabled=*/false);
   }
 
   grpc::Status DeleteKey(ServerContext* context, const v1::DeleteKeyRequest* request,
@@ -161,6 +149,18 @@ class KeyService final : public v1::KeyService::Service {
   }
 
  private:
+  template <class Request, class Response>
+  grpc::Status Switch(ServerContext* context, const char* method, const Request* request,
+                      Response* response, bool disabled) {
+    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
+    return gate_.Pass(context, method, need, request,
+                      [&](Store& store, const Visit& call) -> Status {
+                        RETURN_IF_ERROR(SetDisabled(store, call, request->name(), disabled));
+                        AwaitReplicas(store);
+                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
+                      });
+  }
+
   const Gate& gate_;
 };
 

@@ -4,8 +4,12 @@ namespace leafsign {
 namespace {
 
 // After a restore, the generation leaps ahead, so that other writers cannot make up the difference
-// before the repair is written.
-constexpr uint64_t kLeap = uint64_t{1} << 20;
+// before the repair is written. Every replica and every attempt lands on the same number, so that
+// a quicker replica's repair is not taken for another restore.
+uint64_t Leap(uint64_t generation) {
+  constexpr uint64_t kEra = uint64_t{1} << 40;  // More writes than etcd will ever take.
+  return (generation + kEra - 1) / kEra * kEra;
+}
 
 // A share only ever moves up this list.
 int Rank(const Share& share) {
@@ -83,7 +87,7 @@ bool DiffersOnlyElsewhere(const KeyRecord& before, KeyRecord after) {
 
 KeyRecord Merge(KeyRecord ours, const KeyRecord& shared) {
   const bool went_back = shared.generation() < ours.generation();
-  ours.set_generation(went_back ? ours.generation() + kLeap : shared.generation());
+  ours.set_generation(went_back ? Leap(ours.generation()) : shared.generation());
   for (int i = 0; i < ours.shares_size(); ++i) {
     MergeShare(ours, *ours.mutable_shares(i), shared.shares(i), went_back);
   }

@@ -20,6 +20,7 @@ def new_site():
     for site in sites:
         site.kill()
         log = site.log() if site.process else ""
+        print(f"{site.root}:\n{log}")  # Shown if the test fails.
         shutil.rmtree(site.root)
         assert "Sanitizer" not in log, log
 

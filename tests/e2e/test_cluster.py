@@ -52,12 +52,14 @@ class Load:
             try:
                 self.signatures[site].append((message, site.api.sign(message=message)))
             except grpc.RpcError as error:
-                self.errors.add(error.code().name)
+                if error.code().name not in ("UNAVAILABLE", "CANCELLED"):
+                    self.errors.add(error.details())
                 self.stopping.wait(0.05)
 
     def await_all(self):
         goals = {site: len(made) + 40 for site, made in self.signatures.items()}
-        wait_for(lambda: all(len(self.signatures[site]) >= goals[site] for site in goals))
+        wait_for(lambda: self.errors or all(len(self.signatures[s]) >= goals[s] for s in goals))
+        assert not self.errors
 
     def stop(self):
         self.stopping.set()
@@ -111,6 +113,10 @@ def test_no_leaf_signs_twice_through_every_kind_of_fault(etcd, new_replica):
 
         etcd.restore()
         wait_for(lambda: all("bringing it up to date" in site.log() for site in replicas))
+        # A disk may be lost only once its replica has vouched for its marks. Asking for an unknown
+        # key makes a replica read etcd: once to notice the restore, and once after all others have.
+        for site in replicas * 2:
+            wait_for(lambda site=site: outcome(site.key, "unknown") == "NOT_FOUND")
         load.await_all()
         kill_and_start(b, lose_disk)
 
@@ -121,7 +127,7 @@ def test_no_leaf_signs_twice_through_every_kind_of_fault(etcd, new_replica):
     finally:
         signed = load.stop()
 
-    assert load.errors <= {"UNAVAILABLE", "CANCELLED"}
+    assert not load.errors
     assert len({response.leaf_index for _, response in signed}) == len(signed)
     for start in range(0, len(signed), 256):
         items = [

@@ -92,6 +92,29 @@ TEST_F(ClusterTest, ARestoredEtcdRecoversFromTheDisks) {
   EXPECT_EQ(b_.Key("later").state(), v1::KEY_STATE_DISABLED);
 }
 
+TEST_F(ClusterTest, TheSlowerOfTwoRepairsDoubtsNothingAgain) {
+  for (const int timeouts : {0, 1}) {
+    const SharedTable::Rows snapshot = etcd_->rows;
+    const uint64_t leaf = WarmUp(b_);
+    a_.Restart();
+    WarmUp(a_);  // So that it has seen more writes than the quicker one.
+    etcd_->rows = snapshot;
+    world_.now += absl::Minutes(2);
+    int swaps = 0;
+    etcd_->before_swap = [&] {
+      if (swaps++ == timeouts) {
+        Must(b_.store->Follow());
+      }
+      return swaps <= timeouts ? FakeEtcd::Fate::kLost : FakeEtcd::Fate::kAnswered;
+    };
+    EXPECT_EQ(a_.store->Follow().ok(), timeouts == 0);
+    Must(a_.store->Follow());
+    etcd_->before_swap = [] { return FakeEtcd::Fate::kAnswered; };
+    b_ = Replica(1);
+    EXPECT_GT(b_.Leaf("k"), leaf);
+  }
+}
+
 TEST_F(ClusterTest, AMarkThatNobodyCanVouchForLocksItsSlot) {
   const SharedTable::Rows snapshot = etcd_->rows;
   const std::string backup = b_.Backup();

@@ -68,7 +68,7 @@ class Signer {
       RETURN_IF_ERROR(RehearseOutput(OutputOf(i), inputs));
       if (rapid_effort_ > 0) {
         RETURN_IF_ERROR(RehearseOutput(CounterOf(i), inputs));
-        if (!session_.json() &&
+        if (!InResponse(OutputOf(i)) &&
             std::filesystem::weakly_canonical(std::filesystem::absolute(CounterOf(i))) ==
                 std::filesystem::weakly_canonical(std::filesystem::absolute(OutputOf(i)))) {
           return Error(Code::kInvalidArgument, "the signature and the counter need a file each");
@@ -110,9 +110,10 @@ class Signer {
   }
 
   // With --json, standard output is for the response, which has the signature and the counter.
+  bool InResponse(const std::string& path) const { return session_.json() && path == "-"; }
+
   StatusOr<PendingFile> CreateOutput(const std::string& path, size_t size) const {
-    return CreateBinaryOutput(session_.json() && path == "-" ? "/dev/null" : path, kPublicMode,
-                              size);
+    return CreateBinaryOutput(InResponse(path) ? "/dev/null" : path, kPublicMode, size);
   }
 
   StatusOr<Outputs> CreateOutputs(size_t i) const {

@@ -58,9 +58,15 @@ def test_bad_requests_cost_no_leaf(site):
     sign = ["sign", "--key", "r"]
     assert "fw.counter" in site.cli(*sign, site.write("fw"), status=2)
     assert "--counter" in site.cli(*sign, "-", status=2)
-    assert "a file each" in site.cli(*sign, "fw", "--counter", "./fw.sig", status=2)
+    for mode in ([], ["--json"]):
+        assert "a file each" in site.cli(*mode, *sign, "fw", "--counter", "./fw.sig", status=2)
     assert "overwrite" in site.cli(*sign, "fw", "--counter", "fw", status=2)
     assert site.key("r").remaining == 768
+
+
+def test_json_on_standard_output_has_both_the_signature_and_the_counter(site):
+    rapid(site, 4)
+    assert {"signature", "counter"} <= set(site.json("sign", "--key", "r", "-"))
 
 
 def test_a_retry_takes_its_counter_from_the_ledger(site):

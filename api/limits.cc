@@ -46,6 +46,15 @@ Status CheckBatchSize(size_t items) {
   return absl::OkStatus();
 }
 
+Status CheckResponseSize(size_t size) {
+  if (size > kLargestResponse) {
+    return Error(Code::kInvalidArgument,
+                 "the response could have {} bytes, over the limit of 4 MiB; send fewer items",
+                 size);
+  }
+  return absl::OkStatus();
+}
+
 Status CheckBundleSize(size_t size) {
   if (size > kLargestBundle) {
     return Error(Code::kInvalidArgument, "the bundle is over the limit of 256 MiB");

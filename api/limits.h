@@ -19,6 +19,7 @@ Status CheckKeyName(std::string_view name);
 Status CheckRequestId(std::string_view id);
 Status CheckMessage(bool present, std::string_view message);
 Status CheckBatchSize(size_t items);
+Status CheckResponseSize(size_t size);
 Status CheckBundleSize(size_t size);
 
 }  // namespace leafsign

@@ -36,36 +36,30 @@ void Fill(Result& result, StatusOr<Response> outcome) {
   }
 }
 
-Status CheckResponseSize(Store& store, const Visit& call, const v1::SignBatchRequest& batch) {
-  size_t size = 0;
-  for (const v1::SignRequest& item : batch.items()) {
-    const StatusOr<HeldKey*> key = store.keys().Find(item.key(), 0);
-    size += kResultOverhead +
-            (key.ok() && call.may_see(item.key()) ? (*key)->algorithm().signature_size() : 0);
-  }
-  if (size > kLargestResponse) {
-    return Error(Code::kInvalidArgument,
-                 "the response could have {} bytes, over the limit of 4 MiB; send fewer items",
-                 size);
-  }
-  return absl::OkStatus();
+// The size of the signature that a sound item asks for.
+StatusOr<size_t> SignatureSize(Store& store, const Visit& call, const v1::SignRequest& item) {
+  RETURN_IF_ERROR(CheckItem(call, item));
+  ASSIGN_OR_RETURN(const HeldKey* key, store.keys().Find(item.key(), item.key_version()));
+  return key->algorithm().signature_size();
 }
 
 Status SignAll(Store& store, const Visit& call, const v1::SignBatchRequest& batch,
                v1::SignBatchResponse& response) {
   RETURN_IF_ERROR(CheckBatchSize(batch.items_size()));
-  RETURN_IF_ERROR(CheckResponseSize(store, call, batch));
   std::vector<SignOrder> orders;
   std::vector<v1::SignBatchResponse::Result*> awaited;
+  size_t response_size = batch.items_size() * kResultOverhead;
   for (const v1::SignRequest& item : batch.items()) {
     v1::SignBatchResponse::Result* result = response.add_results();
-    if (const Status sound = CheckItem(call, item); sound.ok()) {
+    if (const StatusOr<size_t> size = SignatureSize(store, call, item); size.ok()) {
+      response_size += *size;
       orders.push_back({&item, MessageFrom(AsBytes(item.message()))});
       awaited.push_back(result);
     } else {
-      *result->mutable_error() = ToItemError(sound);
+      *result->mutable_error() = ToItemError(size.status());
     }
   }
+  RETURN_IF_ERROR(CheckResponseSize(response_size));
   auto outcomes = Sign(store, call, orders);
   for (size_t i = 0; i < outcomes.size(); ++i) {
     Fill(*awaited[i], std::move(outcomes[i]));

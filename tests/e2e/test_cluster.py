@@ -158,6 +158,15 @@ def test_the_others_know_of_an_act_when_it_returns(new_replica):
     assert refusal(a.api.sign, "small")[:2] == ("FAILED_PRECONDITION", "KEY_EXHAUSTED")
 
 
+def test_a_batch_is_measured_against_a_key_that_is_news(new_replica):
+    a, b = new_replica(0), new_replica(1)
+    for name in ("k", "l", "m"):  # A poll may bring the news first, but hardly three times.
+        a.api.call("CreateKey", name=name, algorithm=SMALL_TREES)
+        items = [{"key": name, "message": b""}] * 512
+        assert "4 MiB" in refusal(b.api.call, "SignBatch", items=items)[2]
+        assert b.key(name).versions[0].signatures == 0
+
+
 def test_a_lost_etcd_is_never_replaced_in_silence(etcd, new_replica, new_site):
     site = new_replica(0)
     site.create()

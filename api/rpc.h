@@ -1,6 +1,7 @@
-// What the two ends of a call agree on beyond the .proto files: errors.
+// What the two ends of a call agree on beyond the .proto files.
 #pragma once
 
+#include <absl/time/clock.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/channel_arguments.h>
@@ -16,6 +17,10 @@ Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context);
 
 v1::ItemError ToItemError(const Status& status);
 Status FromItemError(const v1::ItemError& error);
+
+inline std::chrono::system_clock::time_point DeadlineIn(absl::Duration time) {
+  return absl::ToChronoTime(absl::Now() + time);
+}
 
 // For a channel that reconnects soon, notices a silent peer, and leaves retrying to its user.
 grpc::ChannelArguments OwnChannelArguments();

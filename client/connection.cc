@@ -8,6 +8,7 @@
 #include "api/reasons.h"
 #include "api/rpc.h"
 #include "api/tls.h"
+#include "common/trim.h"
 
 namespace leafsign {
 namespace {
@@ -19,18 +20,12 @@ constexpr absl::Duration kLengthyTimeout = absl::Hours(24);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(25);
 constexpr absl::Duration kLongestPause = absl::Milliseconds(500);
 
-std::chrono::system_clock::time_point In(absl::Duration time) {
-  return absl::ToChronoTime(absl::Now() + time);
-}
-
 StatusOr<std::string> ReadToken(const std::string& path) {
   constexpr size_t kLongestToken = 1024;
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  ASSIGN_OR_RETURN(std::string token, file.ReadUpTo(kLongestToken));
-  const bool fits = token.size() <= kLongestToken;
-  token.erase(0, token.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-  absl::StripAsciiWhitespace(&token);
-  if (!fits || token.empty() ||
+  ASSIGN_OR_RETURN(const std::string text, file.ReadUpTo(kLongestToken));
+  std::string token(Trimmed(text));
+  if (text.size() > kLongestToken || token.empty() ||
       !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
     return Error(Code::kInvalidArgument,
                  "{} does not hold a token; `leafsignd new-token` makes one", Quoted(path));
@@ -78,7 +73,7 @@ Status Connection::AwaitAny() {
     patience = kStartUpTime;
     for (size_t i = 0; i < servers_.size(); ++i) {
       grpc::Channel& channel = *servers_[i].channel;
-      if (channel.WaitForConnected(In(kConnectPoll))) {
+      if (channel.WaitForConnected(DeadlineIn(kConnectPoll))) {
         preferred_ = i;
         return absl::OkStatus();
       }
@@ -94,7 +89,7 @@ Status Connection::AwaitAny() {
   }
   // Only a call is told why.
   grpc::ClientContext context;
-  context.set_deadline(In(kConnectPoll));
+  context.set_deadline(DeadlineIn(kConnectPoll));
   v1::GetStatusResponse ignored;
   const grpc::Status cause =
       std::get<v1::StoreService::Stub>(servers_.front().stubs).GetStatus(&context, {}, &ignored);
@@ -109,7 +104,7 @@ bool Connection::MayPass(const Status& failure) const {
 
 Status Connection::Try(Server& server, absl::Duration timeout, const Attempt& attempt) const {
   grpc::ClientContext context;
-  context.set_deadline(In(timeout));
+  context.set_deadline(DeadlineIn(timeout));
   if (!authorization_.empty()) {
     context.AddMetadata("authorization", authorization_);
   }

@@ -20,9 +20,6 @@ using ChunkSink = std::function<Status(std::string_view)>;
 // Gives `bytes` to the sink in pieces that suit a gRPC stream.
 Status SendInChunks(std::string_view bytes, const ChunkSink& sink);
 
-// Some editors start a text file with this.
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 class File {
  public:
   // A file that this creates is its owner's alone.

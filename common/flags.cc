@@ -4,9 +4,10 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <csignal>
+
+#include "common/config_error.h"
 
 namespace leafsign {
 namespace {
@@ -31,6 +32,10 @@ bool AnyCommandTakes(const CLI::App& command, const std::string& flag) {
                              [&](const CLI::App* child) { return AnyCommandTakes(*child, flag); });
 }
 
+[[noreturn]] void RefuseKey(const toml::key& key, const std::string& problem) {
+  throw CLI::ConfigError(MessageOf(ConfigError(key.source(), problem)));
+}
+
 std::vector<std::string> Values(const toml::key& key, const toml::node& node) {
   if (const toml::array* array = node.as_array()) {
     std::vector<std::string> values;
@@ -48,9 +53,7 @@ std::vector<std::string> Values(const toml::key& key, const toml::node& node) {
   if (node.is_integer()) {
     return {std::to_string(node.as_integer()->get())};
   }
-  throw CLI::ConfigError(
-      fmt::format("config file, line {}: {} takes text, a whole number or a boolean",
-                  key.source().begin.line, Quoted(key.str())));
+  RefuseKey(key, Quoted(key.str()) + " takes text, a whole number or a boolean");
 }
 
 // A flat table of flags. One file may serve several commands, each of which takes what it knows.
@@ -68,8 +71,7 @@ class TomlFlags final : public CLI::ConfigBase {
         continue;
       }
       if (!AnyCommandTakes(root_, flag)) {
-        throw CLI::ConfigError(fmt::format("config file, line {}: unknown key {}",
-                                           key.source().begin.line, Quoted(key.str())));
+        RefuseKey(key, "unknown key " + Quoted(key.str()));
       }
       std::vector<std::string> parents;
       const CLI::App* command = &root_;
@@ -136,8 +138,7 @@ Status Program::ParseAndAct(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return Error(Code::kInvalidArgument, "{}; see --help", Printable(error.what()));
   } catch (const toml::parse_error& error) {
-    return Error(Code::kInvalidArgument, "config file, line {}: {}", error.source().begin.line,
-                 Printable(error.description()));
+    return ConfigError(error);
   }
   const CLI::App* command = &root_;
   std::string words = root_.get_name();

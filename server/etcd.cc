@@ -1,6 +1,5 @@
 #include "server/etcd.h"
 
-#include <absl/time/clock.h>
 #include <grpcpp/create_channel.h>
 
 #include "api/endpoint.h"
@@ -93,7 +92,7 @@ class Etcd final : public SharedTable {
     size_t chosen = preferred_;
     const auto& [url, stub] = members_[chosen];
     grpc::ClientContext context;
-    context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+    context.set_deadline(DeadlineIn(timeout));
     context.AddMetadata("hasleader", "true");  // A member without a leader then refuses at once.
     Response response;
     const grpc::Status status = (*stub.*method)(&context, request, &response);

@@ -2,6 +2,7 @@
 #include "client/cli/ledger_audit.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
+#include "common/trim.h"
 
 namespace leafsign {
 namespace {
@@ -65,9 +66,9 @@ StatusOr<Bounds> ReadExport(const std::string& path, const EntrySink& sink) {
   std::optional<Bounds> bounds;
   size_t number = 0;
   RETURN_IF_ERROR(ReadLines(path, [&](std::string_view line) -> Status {
-    line.remove_prefix(++number == 1 && line.starts_with(kByteOrderMark) ? kByteOrderMark.size()
-                                                                         : 0);
-    if (line.find_first_not_of(" \t\r") == std::string_view::npos) {
+    ++number;
+    line = Trimmed(line);
+    if (line.empty()) {
       return absl::OkStatus();
     }
     if (v1::LedgerEntry entry; !bounds && FromJson(line, entry).ok()) {

@@ -4,19 +4,14 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include "api/limits.h"
+#include "common/config_error.h"
 
 namespace leafsign {
 namespace {
 
 std::string Lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
-
-Status Wrong(const toml::node& node, const std::string& problem) {
-  return Error(Code::kInvalidArgument, "config file, line {}: {}", node.source().begin.line,
-               problem);
-}
 
 // One table's values, by their keys in lower case.
 class Fields {
@@ -25,10 +20,10 @@ class Fields {
     Fields fields(table);
     for (const auto& [key, value] : *table.as_table()) {
       if (!known.contains(Lower(key)) || !fields.values_.emplace(Lower(key), &value).second) {
-        return Wrong(value,
-                     fmt::format("unexpected key {}; this table takes {}, and flags go above "
-                                 "the first table",
-                                 Quoted(key), fmt::join(known, ", ")));
+        return ConfigError(value.source(),
+                           fmt::format("unexpected key {}; this table takes {}, and flags go above "
+                                       "the first table",
+                                       Quoted(key), fmt::join(known, ", ")));
       }
     }
     return fields;
@@ -37,7 +32,8 @@ class Fields {
   bool Has(const std::string& key) const { return values_.contains(key); }
 
   Status Refuse(const std::string& key, std::string_view wanted) const {
-    return Wrong(Has(key) ? *values_.at(key) : table_, fmt::format("`{}` must be {}", key, wanted));
+    return ConfigError((Has(key) ? *values_.at(key) : table_).source(),
+                       fmt::format("`{}` must be {}", key, wanted));
   }
 
   template <class T>
@@ -146,8 +142,7 @@ StatusOr<Rules> ParseRules(std::string_view toml) {
   try {
     file = toml::parse(toml);
   } catch (const toml::parse_error& error) {
-    return Error(Code::kInvalidArgument, "config file, line {}: {}", error.source().begin.line,
-                 Printable(error.description()));
+    return ConfigError(error);
   }
   constexpr std::array kReaders = {ReadToken, ReadGrant, ReadLimit};
   Rules rules;
@@ -157,7 +152,7 @@ StatusOr<Rules> ParseRules(std::string_view toml) {
       continue;  // A flag.
     }
     if (kind == kRuleTables.size() || !node.is_array_of_tables()) {
-      return Wrong(node, "the only tables are [[token]], [[allow]] and [[quota]]");
+      return ConfigError(node.source(), "the only tables are [[token]], [[allow]] and [[quota]]");
     }
     for (const toml::node& table : *node.as_array()) {
       RETURN_IF_ERROR(kReaders.at(kind)(table, rules));

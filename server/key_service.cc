@@ -12,11 +12,18 @@ namespace {
 
 using grpc::ServerContext;
 
-// After this, every replica has either learned of what was done before it, or refuses to sign.
-void AwaitReplicas(const Store& store) {
-  if (store.options().shared_table) {
+// If `act` has succeeded, waits until every replica has either learned of it, or refuses to sign.
+Status AwaitReplicas(const Store& store, Status act) {
+  if (act.ok() && store.options().shared_table) {
     absl::SleepFor(kLease);
   }
+  return act;
+}
+
+auto Switch(bool disabled) {
+  return [=](Store& store, const Call& call, const auto& request) {
+    return AwaitReplicas(store, SetDisabled(store, call, request.name(), disabled));
+  };
 }
 
 class KeyService final : public v1::KeyService::Service {
@@ -34,12 +41,7 @@ class KeyService final : public v1::KeyService::Service {
 
   grpc::Status CreateKey(ServerContext* context, const v1::CreateKeyRequest* request,
                          v1::CreateKeyResponse* response) override {
-    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const Visit& call) -> Status {
-                        RETURN_IF_ERROR(leafsign::CreateKey(store, call, *request));
-                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-                      });
+    return ChangeKey(context, __func__, request, response, leafsign::CreateKey);
   }
 
   grpc::Status GetKey(ServerContext* context, const v1::GetKeyRequest* request,
@@ -66,54 +68,38 @@ class KeyService final : public v1::KeyService::Service {
 
   grpc::Status RotateKey(ServerContext* context, const v1::RotateKeyRequest* request,
                          v1::RotateKeyResponse* response) override {
-    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const Visit& call) -> Status {
-                        RETURN_IF_ERROR(leafsign::RotateKey(store, call, *request));
-                        AwaitReplicas(store);
-                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-                      });
+    return ChangeKey(context, __func__, request, response,
+                     [](Store& store, const Call& call, const auto& order) {
+                       return AwaitReplicas(store, leafsign::RotateKey(store, call, order));
+                     });
   }
 
   grpc::Status DisableKey(ServerContext* context, const v1::DisableKeyRequest* request,
                           v1::DisableKeyResponse* response) override {
-    return Switch(context, __func__, request, response, /*disabled=*/true);
+    return ChangeKey(context, __func__, request, response, Switch(/*disabled=*/true));
   }
 
   grpc::Status EnableKey(ServerContext* context, const v1::EnableKeyRequest* request,
                          v1::EnableKeyResponse* response) override {
-    return Switch(context, __func__, request, response, /*disabled=*/false);
+    return ChangeKey(context, __func__, request, response, Switch(/*disabled=*/false));
   }
 
   grpc::Status DeleteKey(ServerContext* context, const v1::DeleteKeyRequest* request,
                          v1::DeleteKeyResponse* /*response*/) override {
     const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const Visit& call) -> Status {
-                        RETURN_IF_ERROR(leafsign::DeleteKey(store, call, request->name()));
-                        AwaitReplicas(store);
-                        return absl::OkStatus();
-                      });
+    return gate_.Pass(context, __func__, need, request, [&](Store& store, const Visit& call) {
+      return AwaitReplicas(store, leafsign::DeleteKey(store, call, request->name()));
+    });
   }
 
   grpc::Status RecoverKey(ServerContext* context, const v1::RecoverKeyRequest* request,
                           v1::RecoverKeyResponse* response) override {
-    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const Visit& call) -> Status {
-                        RETURN_IF_ERROR(leafsign::RecoverKey(store, call, *request));
-                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-                      });
+    return ChangeKey(context, __func__, request, response, leafsign::RecoverKey);
   }
 
   grpc::Status OpenShare(ServerContext* context, const v1::OpenShareRequest* request,
                          v1::OpenShareResponse* response) override {
-    const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const Visit& call) -> Status {
-                        RETURN_IF_ERROR(leafsign::OpenShare(store, call, *request));
-                        return Assign(response->mutable_key(), DescribeKey(store, request->name()));
-                      });
+    return ChangeKey(context, __func__, request, response, leafsign::OpenShare);
   }
 
   grpc::Status TransferKeys(ServerContext* context, const v1::TransferKeysRequest* request,
@@ -149,14 +135,14 @@ class KeyService final : public v1::KeyService::Service {
   }
 
  private:
-  template <class Request, class Response>
-  grpc::Status Switch(ServerContext* context, const char* method, const Request* request,
-                      Response* response, bool disabled) {
+  // An admin's act on one key, which is answered with the key as it is afterwards.
+  template <class Request, class Response, class Change>
+  grpc::Status ChangeKey(ServerContext* context, const char* method, const Request* request,
+                         Response* response, const Change& change) {
     const Need need = Need::OnKey(AccessRole::kAdmin, request->name());
     return gate_.Pass(context, method, need, request,
                       [&](Store& store, const Visit& call) -> Status {
-                        RETURN_IF_ERROR(SetDisabled(store, call, request->name(), disabled));
-                        AwaitReplicas(store);
+                        RETURN_IF_ERROR(change(store, call, *request));
                         return Assign(response->mutable_key(), DescribeKey(store, request->name()));
                       });
   }

@@ -5,16 +5,16 @@
 #include <condition_variable>
 #include <mutex>
 #include <set>
-#include <string>
 
 namespace leafsign {
 
+template <class Name>
 class Claims {
  public:
   // Waits until all of `names` are free, and holds them while it lives.
   class Hold {
    public:
-    Hold(Claims& claims, std::set<std::string> names) : claims_(claims), names_(std::move(names)) {
+    Hold(Claims& claims, std::set<Name> names) : claims_(claims), names_(std::move(names)) {
       std::unique_lock lock(claims_.mutex_);
       claims_.freed_.wait(lock, [&] {
         return std::ranges::none_of(names_,
@@ -26,7 +26,7 @@ class Claims {
     Hold& operator=(const Hold&) = delete;
     ~Hold() {
       const std::lock_guard lock(claims_.mutex_);
-      for (const std::string& name : names_) {
+      for (const Name& name : names_) {
         claims_.held_.erase(name);
       }
       claims_.freed_.notify_all();
@@ -34,13 +34,13 @@ class Claims {
 
    private:
     Claims& claims_;
-    std::set<std::string> names_;
+    std::set<Name> names_;
   };
 
  private:
   std::mutex mutex_;
   std::condition_variable freed_;
-  std::set<std::string> held_;
+  std::set<Name> held_;
 };
 
 }  // namespace leafsign

@@ -19,23 +19,22 @@ Status Adopt(Store& store, const Testimony& testimony) {
 }
 
 Status Learn(Store& store, std::map<std::string, Testimony> testimonies) {
-  std::vector<int64_t> dead_trees;
+  std::vector<const HeldKey*> deleted;
   for (HeldKey* key : store.keys().All()) {
     const auto testimony = testimonies.extract(WitnessNameOf(key->pair().id()));
     RETURN_IF_ERROR(key->CatchUp(testimony ? &testimony.mapped() : nullptr));
     if (key->deleted() && store.keys().IsNamed(*key)) {
-      dead_trees.push_back(key->pair().tree_tag());
+      deleted.push_back(key);
     }
   }
   for (const auto& [name, testimony] : testimonies) {
     RETURN_IF_ERROR(testimony.record ? Adopt(store, testimony) : absl::OkStatus());
   }
   store.keys().AssignNames();
-  for (const int64_t tag : dead_trees) {
-    RETURN_IF_ERROR(store.trees().Drop(tag));
+  for (const HeldKey* key : deleted) {
+    RETURN_IF_ERROR(store.Purge(*key));
   }
-  // The log still has the wrapped seeds.
-  return dead_trees.empty() ? absl::OkStatus() : store.journal().Checkpoint();
+  return absl::OkStatus();
 }
 
 }  // namespace

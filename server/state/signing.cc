@@ -197,7 +197,7 @@ std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
   std::set<std::string> distinct(retry_keys.begin(), retry_keys.end());
   distinct.erase("");
   // A duplicate in another call waits, and then finds this call's entry.
-  const Claims::Hold hold(store.request_ids(), std::move(distinct));
+  const Claims<std::string>::Hold hold(store.request_ids(), std::move(distinct));
 
   std::vector<StatusOr<v1::SignResponse>> results;
   std::vector<StatusOr<Unreleased>> held;

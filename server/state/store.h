@@ -24,7 +24,7 @@ class Store : public Storage {
   Searches& searches() { return searches_; }
   Scheduler& scheduler() { return scheduler_; }
   QuotaBook& quotas() { return quotas_; }
-  Claims& request_ids() { return request_ids_; }
+  Claims<std::string>& request_ids() { return request_ids_; }
 
   // Administrative acts take turns; signing needs none. In a cluster, the act sees all earlier
   // ones, and is run again if another replica gets in between.
@@ -37,6 +37,9 @@ class Store : public Storage {
 
   // Writes a key version that is new to this store, and adds it to the table.
   StatusOr<HeldKey*> Admit(const KeyRecord& record, v1::LedgerEntry act);
+
+  // Removes what is left of a key version that has been deleted.
+  Status Purge(const HeldKey& deleted);
 
   // Tells the witness the ledger's head, if that has moved.
   Status WitnessLedgerHead();
@@ -53,7 +56,7 @@ class Store : public Storage {
   Searches searches_;
   Scheduler scheduler_{options().threads};
   QuotaBook quotas_{*this};
-  Claims request_ids_;
+  Claims<std::string> request_ids_;
   std::atomic<unsigned> long_signatures_ = 0;
   std::mutex turn_;
   std::list<std::function<Status()>> owed_;

@@ -71,25 +71,30 @@ Part TreeStore::GetUnstored(int64_t tag, TreeId tree, const std::function<Bytes(
 }
 
 StatusOr<Part> TreeStore::Cached(const Key& key, const std::function<StatusOr<Part>()>& fetch) {
-  std::unique_lock lock(mutex_);
-  arrived_.wait(lock, [&] { return !awaited_.contains(key); });
-  if (const auto cached = cached_.find(key); cached != cached_.end()) {
-    recent_.splice(recent_.begin(), recent_, cached->second);
-    return recent_.front().second;
+  if (Part part = Recall(key)) {
+    return part;
   }
-  awaited_.insert(key);
-  lock.unlock();
-  StatusOr<Part> part = fetch();
-  lock.lock();
-  if (part.ok()) {
-    Cache(key, *part);
+  const Claims<Key>::Hold hold(fetching_, {key});
+  if (Part part = Recall(key)) {
+    return part;  // Another caller has fetched it meanwhile.
   }
-  awaited_.erase(key);
-  arrived_.notify_all();
+  ASSIGN_OR_RETURN(Part part, fetch());
+  Cache(key, part);
   return part;
 }
 
+Part TreeStore::Recall(const Key& key) {
+  const std::lock_guard lock(mutex_);
+  const auto cached = cached_.find(key);
+  if (cached == cached_.end()) {
+    return nullptr;
+  }
+  recent_.splice(recent_.begin(), recent_, cached->second);
+  return recent_.front().second;
+}
+
 void TreeStore::Cache(const Key& key, Part part) {
+  const std::lock_guard lock(mutex_);
   cached_bytes_ += part->size() + kBytesPerCachedPart;
   cached_[key] = recent_.emplace(recent_.begin(), key, std::move(part));
   while (cached_bytes_ > kCacheBytes) {

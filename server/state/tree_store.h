@@ -6,6 +6,7 @@
 #include <set>
 
 #include "crypto/tree_parts.h"
+#include "server/state/claims.h"
 #include "server/state/storage.h"
 
 namespace leafsign {
@@ -33,12 +34,12 @@ class TreeStore {
   StatusOr<Part> Cached(const Key& key, const std::function<StatusOr<Part>()>& fetch);
   StatusOr<Part> Read(const Key& key);
   StatusOr<Part> ReadOrBuild(const Key& key, const std::function<StatusOr<Bytes>()>& build);
+  Part Recall(const Key& key);  // Null if it is not cached.
   void Cache(const Key& key, Part part);
 
   Storage& storage_;
+  Claims<Key> fetching_;
   std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::set<Key> awaited_;
   Recent recent_;  // Most recently used first.
   std::map<Key, Recent::iterator> cached_;
   size_t cached_bytes_ = 0;

@@ -44,13 +44,22 @@ void Receipts::Keep(const std::string& key, const std::string& receipt) {
   }
 }
 
+Status Receipts::Write(const std::string& key, const std::string& receipt) const {
+  for (const std::string& path : PathsOf(key)) {
+    RETURN_IF_ERROR(MakeDirectories(directory_));
+    ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path, S_IRUSR | S_IWUSR));
+    RETURN_IF_ERROR(file.Finish(receipt));
+  }
+  return absl::OkStatus();
+}
+
 Status Receipts::Save() {
   const std::lock_guard lock(mutex_);
   for (auto& [key, entry] : entries_) {
-    for (const std::string& path : entry.saved ? std::vector<std::string>() : PathsOf(key)) {
-      RETURN_IF_ERROR(MakeDirectories(directory_));
-      ASSIGN_OR_RETURN(PendingFile file, PendingFile::Create(path, S_IRUSR | S_IWUSR));
-      RETURN_IF_ERROR(file.Finish(entry.receipt));
+    if (const Status written = entry.saved ? absl::OkStatus() : Write(key, entry.receipt);
+        !written.ok()) {
+      return Error(written.code(), "the receipt was not kept: {}; set XDG_STATE_HOME",
+                   MessageOf(written));
     }
     entry.saved = true;
   }

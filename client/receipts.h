@@ -28,6 +28,7 @@ class Receipts {
     bool saved = true;
   };
   std::vector<std::string> PathsOf(const std::string& key) const;
+  Status Write(const std::string& key, const std::string& receipt) const;
 
   std::string directory_;
   std::string server_tag_;

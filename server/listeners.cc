@@ -104,7 +104,9 @@ void Listeners::Abandon() {
   std::thread(std::move(shut_down)).detach();
   done.wait_for(kFlushTime);
   for (const Endpoint& address : addresses_) {
-    unlink(address.socket_path.c_str());
+    if (!address.tcp()) {
+      unlink(address.socket_path.c_str());
+    }
   }
 }
 

@@ -43,9 +43,6 @@ StatusOr<std::string> PublicKeyHeader(const PublicKey& key, const std::string& k
                  "SHA-256, or a K-XMSS key over LSH-256",
                  algorithm.name);
   }
-  if (key.may_be_bare_lms()) {
-    return Error(Code::kInvalidArgument, "this key could be LMS or HSS; name its algorithm");
-  }
   std::string name = key_name;
   std::ranges::replace_if(name, [](char c) { return !absl::ascii_isalnum(c); }, '_');
   return fmt::format(

@@ -20,9 +20,8 @@ struct Latencies {
 };
 
 // 0 if there are no values.
-double Percentile(std::vector<double>& values, size_t percent) {
-  std::ranges::sort(values);
-  return values.empty() ? 0 : values[(values.size() * percent + 99) / 100 - 1];
+double Percentile(const std::vector<double>& sorted, size_t percent) {
+  return sorted.empty() ? 0 : sorted[(sorted.size() * percent + 99) / 100 - 1];
 }
 
 class Load {
@@ -52,6 +51,20 @@ class Load {
           return status;
         }
       } while (!status.ok() && !Over());
+    }
+    return latencies;
+  }
+
+  StatusOr<Latencies> WorkOnThreads(size_t threads) {
+    std::vector<std::future<StatusOr<Latencies>>> workers;
+    while (workers.size() < threads) {
+      workers.push_back(std::async(std::launch::async, &Load::Work, this));
+    }
+    Latencies latencies;
+    for (auto& worker : workers) {
+      ASSIGN_OR_RETURN(const Latencies more, worker.get());
+      std::ranges::copy(more.signatures, std::back_inserter(latencies.signatures));
+      std::ranges::copy(more.refusals, std::back_inserter(latencies.refusals));
     }
     return latencies;
   }
@@ -90,6 +103,8 @@ Status ReportLoad(Session& session, v1::DaemonBenchmark result, Latencies latenc
   if (latencies.signatures.empty()) {
     return Error(Code::kResourceExhausted, "the daemon refused every call; its queue is full");
   }
+  std::ranges::sort(latencies.signatures);
+  std::ranges::sort(latencies.refusals);
   result.set_signatures(latencies.signatures.size());
   result.set_refusals(latencies.refusals.size());
   result.set_refusal_p99_seconds(Percentile(latencies.refusals, 99));
@@ -124,21 +139,9 @@ Status LoadDaemon(Session& session, const LoadFlags& flags) {
   Load load(
       *client, flags.key, count,
       timed ? absl::Seconds(flags.seconds.value_or(kDefaultSeconds)) : absl::InfiniteDuration());
-  std::vector<std::future<StatusOr<Latencies>>> workers;
-  while (workers.size() < flags.in_flight) {
-    workers.push_back(std::async(std::launch::async, &Load::Work, &load));
-  }
-  ProgressBar bar("Signing");
-  Latencies latencies;
-  for (auto& worker : workers) {
-    while (worker.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
-      bar.Show(load.progress());
-    }
-    ASSIGN_OR_RETURN(const Latencies more, worker.get());
-    std::ranges::copy(more.signatures, std::back_inserter(latencies.signatures));
-    std::ranges::copy(more.refusals, std::back_inserter(latencies.refusals));
-  }
-  bar.Erase();
+  ASSIGN_OR_RETURN(Latencies latencies, ProgressBar("Signing").Follow(
+                                            [&] { return load.WorkOnThreads(flags.in_flight); },
+                                            [&] { return load.progress(); }));
   v1::DaemonBenchmark result;
   result.set_algorithm(key.key().algorithm());
   result.set_isa(status.isa());

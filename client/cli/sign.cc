@@ -151,13 +151,13 @@ class Signer {
 
   StatusOr<v1::SignResponse> Stream(size_t i, Input& input) {
     const auto message = [&](const ChunkSink& sink) { return input.Read(sink, progress_); };
+    const auto sign = [&] { return client_.SignStream(RequestFor(i), message); };
     const auto ask = [&] {
-      const auto key = rapid_effort_ > 0 ? client_.GetKey(flags_.key) : v1::GetKeyResponse();
+      const auto key = client_.GetKey(flags_.key);
       return key.ok() && key->has_search_progress() ? std::optional(key->search_progress())
                                                     : std::nullopt;
     };
-    return ProgressBar("Searching")
-        .Follow([&] { return client_.SignStream(RequestFor(i), message); }, ask);
+    return rapid_effort_ > 0 ? ProgressBar("Searching").Follow(sign, ask) : sign();
   }
 
   bool HasRoomFor(const Input& input) const {
@@ -242,8 +242,7 @@ Status Sign(Session& session, const SignFlags& flags) {
   RETURN_IF_ERROR(signer.Rehearse());
   Status status = signer.SignAll();
   if (const Status saved = client->receipts().Save(); !saved.ok()) {
-    fmt::print(stderr, "warning: the receipt was not kept: {}; set XDG_STATE_HOME\n",
-               MessageOf(saved));
+    fmt::print(stderr, "warning: {}\n", MessageOf(saved));
   }
   return status;
 }

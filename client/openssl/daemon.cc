@@ -47,8 +47,7 @@ StatusOr<Bytes> SignInDaemon(const Host& host, const RemoteKey& key, ByteView co
   ASSIGN_OR_RETURN(const v1::SignResponse response, sign());
   // To fail now would waste the leaf.
   if (const Status saved = lease.client->receipts().Save(); !saved.ok()) {
-    fmt::print(stderr, "leafsign: warning: the receipt was not kept: {}; set XDG_STATE_HOME\n",
-               MessageOf(saved));
+    fmt::print(stderr, "leafsign: warning: {}\n", MessageOf(saved));
   }
   return Copy(AsBytes(response.signature()));
 }

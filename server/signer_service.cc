@@ -36,11 +36,10 @@ void Fill(Result& result, StatusOr<Response> outcome) {
   }
 }
 
-// The size of the signature that a sound item asks for.
-StatusOr<size_t> SignatureSize(Store& store, const Visit& call, const v1::SignRequest& item) {
-  RETURN_IF_ERROR(CheckItem(call, item));
-  ASSIGN_OR_RETURN(const HeldKey* key, store.keys().Find(item.key(), item.key_version()));
-  return key->algorithm().signature_size();
+// 0 for an unknown key. Its item must still reach Sign, since its receipt may prove a rollback.
+size_t SignatureSize(Store& store, const v1::SignRequest& item) {
+  const StatusOr<HeldKey*> key = store.keys().Find(item.key(), item.key_version());
+  return key.ok() ? (*key)->algorithm().signature_size() : 0;
 }
 
 Status SignAll(Store& store, const Visit& call, const v1::SignBatchRequest& batch,
@@ -51,12 +50,12 @@ Status SignAll(Store& store, const Visit& call, const v1::SignBatchRequest& batc
   size_t response_size = batch.items_size() * kResultOverhead;
   for (const v1::SignRequest& item : batch.items()) {
     v1::SignBatchResponse::Result* result = response.add_results();
-    if (const StatusOr<size_t> size = SignatureSize(store, call, item); size.ok()) {
-      response_size += *size;
+    if (const Status sound = CheckItem(call, item); sound.ok()) {
+      response_size += SignatureSize(store, item);
       orders.push_back({&item, MessageFrom(AsBytes(item.message()))});
       awaited.push_back(result);
     } else {
-      *result->mutable_error() = ToItemError(size.status());
+      *result->mutable_error() = ToItemError(sound);
     }
   }
   RETURN_IF_ERROR(CheckResponseSize(response_size));

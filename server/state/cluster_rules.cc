@@ -4,8 +4,8 @@ namespace leafsign {
 namespace {
 
 // After a restore, the generation leaps ahead, so that other writers cannot make up the difference
-// before the repair is written. Every replica and every attempt lands on the same number, so that
-// a quicker replica's repair is not taken for another restore.
+// before the repair is written. Within an era, every replica and every attempt lands on the same
+// number, so that a quicker replica's repair is not taken for another restore.
 uint64_t Leap(uint64_t generation) {
   constexpr uint64_t kEra = uint64_t{1} << 40;  // More writes than etcd will ever take.
   return (generation + kEra - 1) / kEra * kEra;

@@ -179,6 +179,7 @@ void Release(Store& store, std::vector<StatusOr<Unreleased>>& held,
 }  // namespace
 
 Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request) {
+  RETURN_IF_ERROR(CheckReceipt(store, call, request.receipt()));
   RETURN_IF_ERROR(CheckedKey(store, request).status());
   ASSIGN_OR_RETURN(const auto earlier, store.ledger().FindRetry(RetryKeyOf(store, call, request)));
   return earlier ? absl::OkStatus() : store.quotas().Check(call, request.key());

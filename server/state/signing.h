@@ -12,7 +12,7 @@ struct SignOrder {
   Message message;
 };
 
-// Checks all that does not depend on the message.
+// Acts on the receipt, and checks all that does not depend on the message.
 Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request);
 
 // One result for each order. Their ledger entries share a commit.

@@ -10,7 +10,7 @@ import time
 
 import grpc
 import pytest
-from harness import SMALL_TREES, refusal, wait_for
+from harness import SMALL_TREES, outcome, refusal, wait_for
 
 # From SyncKind in faulty_disk.h.
 PLANTED_BUGS = {"synchronous=NORMAL": 1, "no witness fsync": 2, "no directory fsync": 4}
@@ -140,6 +140,27 @@ def test_the_commands_receipt_catches_a_snapshot_rollback(site):
     assert "rolled back" in site.cli("sign", "--key", "k", "fw", status=2)
     site.restart()
     assert refusal(site.api.sign)[1] == "KEY_LOCKED"
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("method", ["Sign", "SignBatch", "SignStream"])
+def test_the_receipt_of_a_forgotten_key_locks_the_others(site, method):
+    site.stop()
+    disk = site.start_on_faulty_disk()
+    disk("ignore", 15)
+    site.create("forgotten")
+    request = {"key": "forgotten", "receipt": site.api.sign("forgotten").receipt}
+    disk("cut")
+    site.process.wait(60)
+    assert outcome(site.start().key, "forgotten") == "NOT_FOUND"
+    fields = {
+        "Sign": request | {"message": b""},
+        "SignBatch": {"items": [{"key": "k", "message": b""}, request | {"message": b""}]},
+        "SignStream": {"request": request, "last": True},
+    }
+    outcome(site.api.exchange, method, **fields[method])
+    assert refusal(site.api.sign)[1] == "KEY_LOCKED"
+    assert site.key().versions[0].signatures == 0
 
 
 def test_the_command_rides_out_kills_and_signs_each_file_once(new_store):

@@ -1,5 +1,6 @@
 """What the tests of deploy/ share. scripts/test-deploy prepares all that they need."""
 
+import contextlib
 import json
 import os
 import re
@@ -40,6 +41,14 @@ def package(name):
     return path
 
 
+def first_child(pid):
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It may just have ended.
+            if children := Path(f"/proc/{pid}/task/{thread}/children").read_text().split():
+                return int(children[0])
+    return None
+
+
 class Server:
     """A process that runs until its `with` block ends, and must then stop cleanly."""
 
@@ -59,10 +68,8 @@ class Server:
     def innermost(self):
         """The process that buildah has started in the end."""
         pid = self.process.pid
-        while children := "".join(
-            path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")
-        ).split():
-            pid = int(children[0])
+        while child := first_child(pid):
+            pid = child
         return pid
 
     def __enter__(self):

@@ -220,7 +220,9 @@ def test_the_operator_overlay_and_the_security_level(api):
     else:
         for kind in ("PrometheusRule", "ServiceMonitor"):
             api.shell("kubectl create -f -", input=json.dumps(definition(kind)))
-    api.shell("kubectl wait --for=condition=established crd --all")
+    # Not `kubectl wait`, which fails on a definition that has no conditions yet.
+    served = "kubectl api-resources --api-group=monitoring.coreos.com --no-headers || true"
+    wait_for(lambda: {"PrometheusRule", "ServiceMonitor"} <= set(api.shell(served).split()))
     api.shell("kubectl apply -k deploy/k8s/overlays/prometheus-operator")
     monitor, service = api.get("servicemonitor", "leafsign"), api.get("service", "leafsign")
     assert monitor["spec"]["selector"]["matchLabels"] == service["metadata"]["labels"]

@@ -1,8 +1,8 @@
 """A real etcd of three members on loopback, which demands client certificates."""
 
+import ipaddress
 import os
 import shutil
-import socket
 import subprocess
 
 from harness import ROOT, wait_for
@@ -13,23 +13,16 @@ def tool(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:{ROOT}/build-tools/bin")
 
 
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in sockets]
-    for listener in sockets:
-        listener.close()
-    return ports
-
-
 class Etcd:
     def __init__(self, root):
         self.root = root
         authority = Authority(root / "etcd-ca")
         self.ca = authority.certificate
-        self.certificate, self.key = authority.issue("etcd", "IP:127.0.0.1")
-        ports = free_ports(6)
-        self.urls = [f"https://127.0.0.1:{port}" for port in ports[:3]]
-        self.peers = [f"http://127.0.0.1:{port}" for port in ports[3:]]
+        # A loopback address of this process's own, so that nobody takes a killed member's ports.
+        host = ipaddress.ip_address("127.64.0.0") + os.getpid()
+        self.certificate, self.key = authority.issue("etcd", f"IP:{host}")
+        self.urls = [f"https://{host}:{23790 + i}" for i in range(3)]
+        self.peers = [f"http://{host}:{23800 + i}" for i in range(3)]
         self.members = {}
 
     def variables(self):

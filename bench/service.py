@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -89,6 +90,9 @@ def memory() -> str:
 
 
 def many_keys() -> str:
+    def sign(daemon: Daemon) -> float:
+        return float(daemon.cli("bench", "--key", "k", "--count", 15_000)["signatures_per_second"])
+
     def scrape(daemon: Daemon) -> float:
         start = time.monotonic()
         fetch(daemon.metrics_url)
@@ -106,19 +110,18 @@ def many_keys() -> str:
         for count, daemon in stores.items():
             daemon.cli("key", "create", "k", "--algorithm", FAST)
             list(pool.map(create, [daemon] * count, range(1, count)))
-        rates: dict[int, list[float]] = {count: [] for count in stores}
-        for _ in range(ROUNDS):  # In turn, so that both meet the same noise.
-            for count, daemon in stores.items():
-                result = daemon.cli("bench", "--key", "k", "--count", 15_000)
-                rates[count].append(result["signatures_per_second"])
-        rows = [
-            [
-                f"{count:,}",
-                f"{statistics.median(rates[count]):,.0f}",
-                ms(statistics.median(restart(daemon) for _ in range(ROUNDS))),
-                ms(statistics.median(scrape(daemon) for _ in range(ROUNDS))),
-                f"{daemon.mebibytes('VmHWM'):.0f}",
-            ]
-            for count, daemon in stores.items()
+
+        def medians(measure: Callable[[Daemon], float]) -> list[float]:
+            """Measures the stores in turn, so that both meet the same noise."""
+            rounds = [[measure(daemon) for daemon in stores.values()] for _ in range(ROUNDS)]
+            return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
+
+        columns = [
+            [f"{count:,}" for count in stores],
+            [f"{rate:,.0f}" for rate in medians(sign)],
+            [ms(seconds) for seconds in medians(restart)],
+            [ms(seconds) for seconds in medians(scrape)],
+            [f"{daemon.mebibytes('VmHWM'):.0f}" for daemon in stores.values()],
         ]
+    rows = [list(row) for row in zip(*columns, strict=True)]
     return table(["Keys", "Signatures a second", "Start-up ms", "Scrape ms", "Peak MiB"], rows)

@@ -8,7 +8,6 @@
 #include "api/reasons.h"
 #include "api/rpc.h"
 #include "api/tls.h"
-#include "common/trim.h"
 
 namespace leafsign {
 namespace {
@@ -24,7 +23,8 @@ StatusOr<std::string> ReadToken(const std::string& path) {
   constexpr size_t kLongestToken = 1024;
   ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
   ASSIGN_OR_RETURN(const std::string text, file.ReadUpTo(kLongestToken));
-  std::string token(Trimmed(text));
+  std::string token(WithoutByteOrderMark(text));
+  absl::StripAsciiWhitespace(&token);
   if (text.size() > kLongestToken || token.empty() ||
       !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
     return Error(Code::kInvalidArgument,

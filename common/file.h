@@ -20,6 +20,12 @@ using ChunkSink = std::function<Status(std::string_view)>;
 // Gives `bytes` to the sink in pieces that suit a gRPC stream.
 Status SendInChunks(std::string_view bytes, const ChunkSink& sink);
 
+// Some editors start a text file with one.
+inline std::string_view WithoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
 class File {
  public:
   // A file that this creates is its owner's alone.

@@ -2,7 +2,6 @@
 #include "client/cli/ledger_audit.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
-#include "common/trim.h"
 
 namespace leafsign {
 namespace {
@@ -66,9 +65,10 @@ StatusOr<Bounds> ReadExport(const std::string& path, const EntrySink& sink) {
   std::optional<Bounds> bounds;
   size_t number = 0;
   RETURN_IF_ERROR(ReadLines(path, [&](std::string_view line) -> Status {
-    ++number;
-    line = Trimmed(line);
-    if (line.empty()) {
+    if (++number == 1) {
+      line = WithoutByteOrderMark(line);
+    }
+    if (line.find_first_not_of(" \t\r") == std::string_view::npos) {
       return absl::OkStatus();
     }
     if (v1::LedgerEntry entry; !bounds && FromJson(line, entry).ok()) {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "common/trim.h"
 
 namespace leafsign {
 namespace {
@@ -14,6 +13,9 @@ bool OpenToOthers(const struct stat& facts) {
   const mode_t group_may = facts.st_uid == 0 && geteuid() != 0 ? S_IRGRP : 0;
   return S_ISREG(facts.st_mode) && (facts.st_mode & (S_IRWXG | S_IRWXO) & ~group_may) != 0;
 }
+
+// Unlike isspace, this uses no table. It takes the same course for every printable character.
+bool IsBlank(uint8_t c) { return c <= ' '; }
 
 }  // namespace
 
@@ -29,7 +31,14 @@ StatusOr<Secret> ReadSecretFile(const std::string& path, std::string_view what) 
   }
   Secret secret(Secret::kLargest);
   ASSIGN_OR_RETURN(const size_t size, file->Read({secret.data(), secret.size()}));
-  const std::string_view text = Trimmed({reinterpret_cast<const char*>(secret.data()), size});
+  ByteView text =
+      AsBytes(WithoutByteOrderMark({reinterpret_cast<const char*>(secret.data()), size}));
+  while (!text.empty() && IsBlank(text.front())) {
+    text = text.subspan(1);
+  }
+  while (!text.empty() && IsBlank(text.back())) {
+    text = text.first(text.size() - 1);
+  }
   if (text.empty() || size == Secret::kLargest) {
     return Error(Code::kFailedPrecondition, "the {} {} must hold 1 to {} bytes of text", what,
                  Quoted(path), Secret::kLargest - 1);

@@ -116,6 +116,8 @@ def test_a_token_on_the_socket_has_only_its_own_rights(network):
     assert "lacks the role sign" in network.site.cli(*command, status=2)
     network.site.write("ci.token", b"leafsign_guess")
     assert "unknown" in network.site.cli(*command, status=2)
+    network.site.write("ci.token", b"leafsign_guess\0")
+    assert "does not hold a token" in network.site.cli(*command, status=2)
 
 
 @pytest.mark.parametrize(

@@ -109,3 +109,10 @@ def test_prune_needs_this_stores_export_and_keeps_a_day(site, new_store):
         "ledger", "prune", site.root / "export", status=2
     )
     assert json.loads(export(site)[-1])["head"]["sequence"] == "2"
+
+
+@pytest.mark.parametrize("line", [b"\0\0", b"\xef\xbb\xbf"])
+def test_a_line_of_stray_bytes_is_not_a_blank_one(site, line):
+    site.cli("ledger", "export", "export")
+    site.write("export", site.read("export") + line + b"\n")
+    assert "not part of a ledger export" in site.cli("ledger", "verify", "export", status=2)

@@ -19,22 +19,23 @@ Status Adopt(Store& store, const Testimony& testimony) {
 }
 
 Status Learn(Store& store, std::map<std::string, Testimony> testimonies) {
-  std::vector<const HeldKey*> deleted;
+  std::vector<int64_t> dead_trees;
   for (HeldKey* key : store.keys().All()) {
     const auto testimony = testimonies.extract(WitnessNameOf(key->pair().id()));
     RETURN_IF_ERROR(key->CatchUp(testimony ? &testimony.mapped() : nullptr));
     if (key->deleted() && store.keys().IsNamed(*key)) {
-      deleted.push_back(key);
+      dead_trees.push_back(key->pair().tree_tag());
     }
   }
   for (const auto& [name, testimony] : testimonies) {
     RETURN_IF_ERROR(testimony.record ? Adopt(store, testimony) : absl::OkStatus());
   }
   store.keys().AssignNames();
-  for (const HeldKey* key : deleted) {
-    RETURN_IF_ERROR(store.Purge(*key));
+  for (const int64_t tag : dead_trees) {
+    RETURN_IF_ERROR(store.trees().Drop(tag));
   }
-  return absl::OkStatus();
+  // The log still has the wrapped seeds.
+  return dead_trees.empty() ? absl::OkStatus() : store.journal().Checkpoint();
 }
 
 }  // namespace

@@ -185,9 +185,9 @@ Status DeleteKey(Store& store, const Call& call, const std::string& name) {
       RETURN_IF_ERROR(
           key->Change(Act(call.caller, "delete"), HeldKey::IfLocked::kSpareWitness, destroy));
       store.keys().RemoveName(*key);
-      RETURN_IF_ERROR(store.Purge(*key));
+      RETURN_IF_ERROR(store.trees().Drop(key->pair().tree_tag()));
     }
-    return absl::OkStatus();
+    return store.journal().Checkpoint();  // The log still has the wrapped seeds.
   });
 }
 

@@ -90,11 +90,6 @@ StatusOr<HeldKey*> Store::Admit(const KeyRecord& record, v1::LedgerEntry act) {
   return &added;
 }
 
-Status Store::Purge(const HeldKey& deleted) {
-  RETURN_IF_ERROR(trees_.Drop(deleted.pair().tree_tag()));
-  return journal().Checkpoint();  // The log still has the wrapped seeds.
-}
-
 Status Store::WitnessLedgerHead() {
   const v1::LedgerPosition head = ledger().head();
   if (witnessed_sequence_ == head.sequence() || !store_file().CheckAuthentic().ok()) {

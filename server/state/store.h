@@ -38,9 +38,6 @@ class Store : public Storage {
   // Writes a key version that is new to this store, and adds it to the table.
   StatusOr<HeldKey*> Admit(const KeyRecord& record, v1::LedgerEntry act);
 
-  // Removes what is left of a key version that has been deleted.
-  Status Purge(const HeldKey& deleted);
-
   // Tells the witness the ledger's head, if that has moved.
   Status WitnessLedgerHead();
   // Once no call is under way: gives back the leaves that were never handed out.

@@ -1,5 +1,6 @@
 """Runs the real programs, each store in a temporary directory with a Unix socket of its own."""
 
+import contextlib
 import functools
 import json
 import os
@@ -173,6 +174,17 @@ class Site:
             return int(ours.recv(64) or 0)
 
         return command
+
+    @contextlib.contextmanager
+    def rolled_back(self):
+        """Undoes in both directories what the block does, as a snapshot would, and starts again."""
+        self.stop()
+        disk = self.start_on_faulty_disk()
+        disk("ignore", 15)
+        yield
+        disk("cut")
+        self.process.wait(60)
+        self.start()
 
     def stop(self):
         self.process.terminate()

@@ -130,13 +130,9 @@ def test_a_disk_that_stays_full_drains_no_leaves_and_shows(site):
 
 @pytest.mark.unsanitized
 def test_the_commands_receipt_catches_a_snapshot_rollback(site):
-    site.stop()
-    disk = site.start_on_faulty_disk()
-    disk("ignore", 15)
-    site.cli("sign", "--key", "k", site.write("fw"))
-    disk("cut")
-    site.process.wait(60)
-    assert site.start().key().remaining == 768
+    with site.rolled_back():
+        site.cli("sign", "--key", "k", site.write("fw"))
+    assert site.key().remaining == 768
     assert "rolled back" in site.cli("sign", "--key", "k", "fw", status=2)
     site.restart()
     assert refusal(site.api.sign)[1] == "KEY_LOCKED"
@@ -145,14 +141,10 @@ def test_the_commands_receipt_catches_a_snapshot_rollback(site):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("method", ["Sign", "SignBatch", "SignStream"])
 def test_the_receipt_of_a_forgotten_key_locks_the_others(site, method):
-    site.stop()
-    disk = site.start_on_faulty_disk()
-    disk("ignore", 15)
-    site.create("forgotten")
-    request = {"key": "forgotten", "receipt": site.api.sign("forgotten").receipt}
-    disk("cut")
-    site.process.wait(60)
-    assert outcome(site.start().key, "forgotten") == "NOT_FOUND"
+    with site.rolled_back():
+        site.create("forgotten")
+        request = {"key": "forgotten", "receipt": site.api.sign("forgotten").receipt}
+    assert outcome(site.key, "forgotten") == "NOT_FOUND"
     fields = {
         "Sign": request | {"message": b""},
         "SignBatch": {"items": [{"key": "k", "message": b""}, request | {"message": b""}]},

@@ -233,13 +233,9 @@ def test_a_key_that_is_replaced_after_loading(openssl):
 
 
 def test_receipts_reveal_a_rollback(openssl, site):
-    site.stop()
-    disk = site.start_on_faulty_disk()
-    disk("ignore", 15)
-    openssl(REQUEST)
-    disk("cut")
-    site.process.wait(60)
-    assert site.start().key().remaining == 768
+    with site.rolled_back():
+        openssl(REQUEST)
+    assert site.key().remaining == 768
     assert "rolled back" in openssl.refusal(REQUEST)
 
 

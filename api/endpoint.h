@@ -6,11 +6,13 @@
 namespace leafsign {
 
 struct Endpoint {
-  // Takes unix:PATH, unix://PATH or HOST:PORT.
-  static StatusOr<Endpoint> Parse(std::string_view text);
+  // Takes unix:PATH, unix://PATH or HOST:PORT, with any blanks around it.
+  static StatusOr<Endpoint> Parse(std::string_view given);
 
   bool tcp() const { return socket_path.empty(); }
   std::string Text() const;
+  // The same for every way to write one address, as far as the text shows that.
+  std::string Canonical() const;
   // These give it in the forms that gRPC takes, whatever characters it has.
   std::string ToListenOn() const;
   std::string ToConnectTo() const;

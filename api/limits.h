@@ -8,6 +8,7 @@ namespace leafsign {
 constexpr size_t kLongestKeyName = 128;
 constexpr size_t kLongestRequestId = 128;
 constexpr size_t kLargestMessage = size_t{4} << 20;
+constexpr size_t kLargestSignature = size_t{1} << 20;  // Far more than any has.
 constexpr size_t kLargestBatch = 1024;
 constexpr size_t kLargestResponse = size_t{4} << 20;  // What gRPC clients accept by default.
 // A batch item's result, apart from its signature, has at most this many bytes.

@@ -12,4 +12,8 @@ constexpr std::string_view kQuotaExceeded = "QUOTA_EXCEEDED";
 constexpr std::string_view kQueueFull = "QUEUE_FULL";
 constexpr std::string_view kStoreUnavailable = "STORE_UNAVAILABLE";
 
+// These two come from the client library, when it has several servers.
+constexpr std::string_view kKeyOutdated = "KEY_OUTDATED";
+constexpr std::string_view kStoresLeftOut = "STORES_LEFT_OUT";
+
 }  // namespace leafsign

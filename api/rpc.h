@@ -4,7 +4,6 @@
 #include <absl/time/clock.h>
 #include <grpcpp/client_context.h>
 #include <grpcpp/server_context.h>
-#include <grpcpp/support/channel_arguments.h>
 
 #include "common/status.h"
 #include "leafsign/v1/signer_service.pb.h"
@@ -22,8 +21,6 @@ inline std::chrono::system_clock::time_point DeadlineIn(absl::Duration time) {
   return absl::ToChronoTime(absl::Now() + time);
 }
 
-// For a channel that reconnects soon, notices a silent peer, and leaves retrying to its user.
-grpc::ChannelArguments OwnChannelArguments();
 constexpr int kPingMilliseconds = 10'000;  // The pause between pings, and the wait for an answer.
 
 // For a program's start. Keeps gRPC's and protobuf's own messages off standard error, unless

@@ -24,7 +24,12 @@ absl::Time ExpiryOf(const Certificate& certificate) {
 
 template <class T, auto kFree, auto kRead>
 StatusOr<Owned<T, kFree>> ReadPem(const std::string& path, std::string_view what) {
-  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
+  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY | O_NONBLOCK));
+  ASSIGN_OR_RETURN(const struct stat facts, file.Stat());
+  if (!S_ISREG(facts.st_mode)) {
+    return Error(Code::kInvalidArgument, "{} must be a regular file, since it is read repeatedly",
+                 Quoted(path));
+  }
   const Owned<BIO, BIO_free> input(BIO_new_fd(file.descriptor(), BIO_NOCLOSE));
   Owned<T, kFree> object(kRead(input.get(), nullptr, NoPassword, nullptr));
   if (!object) {

@@ -4,31 +4,19 @@
 #include <sys/random.h>
 
 #include "api/rpc.h"
-#include "client/connection.h"
+#include "client/newest_versions.h"
+#include "client/stores.h"
 #include "crypto/bytes.h"
 #include "crypto/check.h"
 
 namespace leafsign {
 namespace {
 
-using Signer = v1::SignerService::Stub;
-using Keys = v1::KeyService::Stub;
-using Stores = v1::StoreService::Stub;
-
-constexpr unsigned kAnyTimeAnywhere = kRepeatable | kAnywhere;
-
 // IDs that ascend lie side by side in the daemon's index, so a commit writes fewer pages.
 std::string NewRequestId() {
   std::string random(12, '\0');
   LEAFSIGN_CHECK(getentropy(random.data(), random.size()) == 0);
   return fmt::format("{:012x}{}", absl::ToUnixMillis(absl::Now()), Hex(random));
-}
-
-template <class Request>
-Request Named(const std::string& name) {
-  Request request;
-  request.set_name(name);
-  return request;
 }
 
 template <class Response, class Batch>
@@ -45,12 +33,58 @@ std::vector<StatusOr<Response>> Outcomes(Batch& batch, size_t items) {
   return outcomes;
 }
 
-template <class Piece, class Request>
-std::pair<Piece, Piece> FirstAndLast(const Request& request) {
-  std::pair<Piece, Piece> ends;
-  *ends.first.mutable_request() = request;
-  ends.second.set_last(true);
-  return ends;
+// An attempt at a unary call. The request must outlive it.
+template <class Stub, class Request, class Response>
+auto Unary(UnaryMethod<Stub, Request, Response> method, const Request& request,
+           Patience patience = Patience::kUsual) {
+  return [=, &request](Server& server) { return server.Unary(method, request, patience); };
+}
+
+// An attempt at a call that streams the message of a request to sign or verify.
+template <class Piece, class Method, class Request>
+auto Streamed(Method method, const Request& request, const ChunkSource& message) {
+  return [=, &request, &message](Server& server) {
+    Piece first;
+    Piece last;
+    *first.mutable_request() = request;
+    last.set_last(true);
+    return server.Upload(method, first, message, last);
+  };
+}
+
+template <class Request>
+Status CheckVersions(NewestVersions& versions, Server& server, const Request& request) {
+  if constexpr (requires { request.items(); }) {
+    for (const auto& item : request.items()) {
+      RETURN_IF_ERROR(CheckVersions(versions, server, item));
+    }
+    return absl::OkStatus();
+  } else {
+    return request.key().empty() || request.key_version() != 0
+               ? absl::OkStatus()
+               : versions.Check(server, request.key());
+  }
+}
+
+// Keeps the response of the first store at which the attempt succeeds.
+template <class Response, class Attempt>
+Stores::Act KeepingFirst(StatusOr<Response>& first, const Attempt& attempt) {
+  return [&first, attempt](Server& server) {
+    const StatusOr<Response> response = attempt(server);
+    first = first.ok() ? first : response;
+    return response.status();
+  };
+}
+
+template <class Request, class Response>
+StatusOr<Response> Switch(const Connection& connection,
+                          UnaryMethod<KeyStub, Request, Response> method, const std::string& name,
+                          std::string_view done) {
+  const auto request = Named<Request>(name);
+  StatusOr<Response> response;
+  RETURN_IF_ERROR(
+      Stores(connection).ActAtEach(name, done, KeepingFirst(response, Unary(method, request))));
+  return response;
 }
 
 }  // namespace
@@ -61,9 +95,19 @@ StatusOr<std::unique_ptr<Client>> Client::Connect(const ClientOptions& options) 
 }
 
 Client::Client(const ClientOptions& options, std::unique_ptr<Connection> connection)
-    : connection_(std::move(connection)), receipts_(options.receipt_directory, options.server) {}
+    : connection_(std::move(connection)),
+      versions_(std::make_unique<NewestVersions>(*connection_)),
+      receipts_(options.receipt_directory, options.server) {}
 
 Client::~Client() { receipts_.Save().IgnoreError(); }
+
+template <class Request, class Attempt>
+auto Client::AtAnyUpToDate(const Request& request, const Attempt& attempt) {
+  return connection_->AtAny([&](Server& server) -> decltype(attempt(server)) {
+    RETURN_IF_ERROR(CheckVersions(*versions_, server, request));
+    return attempt(server);
+  });
+}
 
 void Client::Complete(v1::SignRequest& request) {
   if (request.request_id().empty()) {
@@ -74,24 +118,45 @@ void Client::Complete(v1::SignRequest& request) {
   }
 }
 
-StatusOr<v1::SignResponse> Client::Sign(v1::SignRequest request) {
+void Client::Note(const Server& server, const std::string& key, const v1::SignResponse& response) {
+  receipts_.Keep(key, response.receipt());
+  versions_->NoteSignature(server, key, response.key_version());
+}
+
+template <class Attempt>
+StatusOr<v1::SignResponse> Client::SignOne(v1::SignRequest& request, const Attempt& attempt) {
   Complete(request);
-  ASSIGN_OR_RETURN(auto response, connection_->Unary(kAnyTimeAnywhere, &Signer::Sign, request));
-  receipts_.Keep(request.key(), response.receipt());
-  return response;
+  return AtAnyUpToDate(request, [&](Server& server) -> StatusOr<v1::SignResponse> {
+    ASSIGN_OR_RETURN(v1::SignResponse response, attempt(server));
+    Note(server, request.key(), response);
+    return response;
+  });
+}
+
+StatusOr<v1::SignResponse> Client::Sign(v1::SignRequest request) {
+  return SignOne(request, Unary(&SignerStub::Sign, request));
+}
+
+StatusOr<v1::SignResponse> Client::SignStream(v1::SignRequest request, const ChunkSource& message) {
+  return SignOne(request,
+                 Streamed<v1::SignStreamRequest>(&SignerStub::SignStream, request, message));
 }
 
 StatusOr<std::vector<StatusOr<v1::SignResponse>>> Client::SignBatch(v1::SignBatchRequest request) {
   for (v1::SignRequest& item : *request.mutable_items()) {
     Complete(item);
   }
-  ASSIGN_OR_RETURN(auto batch, connection_->Unary(kAnyTimeAnywhere, &Signer::SignBatch, request));
+  const Server* signer = nullptr;
+  ASSIGN_OR_RETURN(auto batch, AtAnyUpToDate(request, [&](Server& server) {
+                     signer = &server;
+                     return server.Unary(&SignerStub::SignBatch, request);
+                   }));
   auto outcomes = Outcomes<v1::SignResponse>(batch, request.items_size());
   bool available = true;
   auto outcome = outcomes.begin();
   for (const v1::SignRequest& item : request.items()) {
     if (outcome->ok()) {
-      receipts_.Keep(item.key(), (*outcome)->receipt());
+      Note(*signer, item.key(), **outcome);
     } else if (available && connection_->MayPass(outcome->status())) {
       *outcome = Sign(item);
       available = !connection_->MayPass(outcome->status());
@@ -101,99 +166,123 @@ StatusOr<std::vector<StatusOr<v1::SignResponse>>> Client::SignBatch(v1::SignBatc
   return outcomes;
 }
 
-StatusOr<v1::SignResponse> Client::SignStream(v1::SignRequest request, const ChunkSource& message) {
-  Complete(request);
-  const auto [first, last] = FirstAndLast<v1::SignStreamRequest>(request);
-  ASSIGN_OR_RETURN(auto response, connection_->Upload(kAnyTimeAnywhere, &Signer::SignStream, first,
-                                                      message, last));
-  receipts_.Keep(request.key(), response.receipt());
-  return response;
-}
-
 StatusOr<v1::VerifyResponse> Client::Verify(const v1::VerifyRequest& request) {
-  return connection_->Unary(kAnyTimeAnywhere, &Signer::Verify, request);
+  return AtAnyUpToDate(request, Unary(&SignerStub::Verify, request));
 }
 
 StatusOr<std::vector<StatusOr<v1::VerifyResponse>>> Client::VerifyBatch(
     const v1::VerifyBatchRequest& request) {
-  ASSIGN_OR_RETURN(auto batch, connection_->Unary(kAnyTimeAnywhere, &Signer::VerifyBatch, request));
+  ASSIGN_OR_RETURN(auto batch, AtAnyUpToDate(request, Unary(&SignerStub::VerifyBatch, request)));
   return Outcomes<v1::VerifyResponse>(batch, request.items_size());
 }
 
 StatusOr<v1::VerifyResponse> Client::VerifyStream(const v1::VerifyRequest& request,
                                                   const ChunkSource& message) {
-  const auto [first, last] = FirstAndLast<v1::VerifyStreamRequest>(request);
-  return connection_->Upload(kAnyTimeAnywhere, &Signer::VerifyStream, first, message, last);
+  return AtAnyUpToDate(
+      request, Streamed<v1::VerifyStreamRequest>(&SignerStub::VerifyStream, request, message));
 }
 
 StatusOr<v1::ListAlgorithmsResponse> Client::ListAlgorithms() {
-  return connection_->Unary(kAnyTimeAnywhere, &Keys::ListAlgorithms, v1::ListAlgorithmsRequest());
+  return connection_->AtAny(Unary(&KeyStub::ListAlgorithms, v1::ListAlgorithmsRequest()));
 }
 
-StatusOr<v1::CreateKeyResponse> Client::CreateKey(const v1::CreateKeyRequest& request) {
-  return connection_->Unary(kLengthy, &Keys::CreateKey, request);
-}
-
-StatusOr<v1::GetKeyResponse> Client::GetKey(const std::string& name) {
-  return connection_->Unary(kAnyTimeAnywhere, &Keys::GetKey, Named<v1::GetKeyRequest>(name));
+StatusOr<v1::GetKeyResponse> Client::GetKey(const std::string& name, uint32_t version) {
+  return connection_->AtAny([&](Server& server) -> StatusOr<v1::GetKeyResponse> {
+    ASSIGN_OR_RETURN(auto response, versions_->Ask(server, name, Patience::kUsual));
+    RETURN_IF_ERROR(version == 0 ? versions_->Check(server, name) : absl::OkStatus());
+    return response;
+  });
 }
 
 StatusOr<v1::ListKeysResponse> Client::ListKeys(const v1::ListKeysRequest& request) {
-  return connection_->Unary(kAnyTimeAnywhere, &Keys::ListKeys, request);
+  return connection_->AtAny(Unary(&KeyStub::ListKeys, request));
+}
+
+StatusOr<v1::CreateKeyResponse> Client::CreateKey(const v1::CreateKeyRequest& request) {
+  StatusOr<v1::CreateKeyResponse> response;
+  const auto create = Unary(&KeyStub::CreateKey, request, Patience::kLengthy);
+  RETURN_IF_ERROR(Stores(*connection_).ActAtFirst(Repeat::kNever, KeepingFirst(response, create)));
+  return response;
+}
+
+template <class Attempt>
+auto Client::ChangeVersions(const std::string& name, std::string_view done, std::string_view advice,
+                            const Attempt& attempt) -> std::invoke_result_t<Attempt, Server&> {
+  std::invoke_result_t<Attempt, Server&> response;
+  RETURN_IF_ERROR(Stores(*connection_).ActAtFirstAlone(name, done, advice, [&](Server& server) {
+    response = attempt(server);
+    if (response.ok()) {
+      versions_->Ask(server, name, Patience::kBrief).IgnoreError();
+    }
+    return response.status();
+  }));
+  return response;
 }
 
 StatusOr<v1::RotateKeyResponse> Client::RotateKey(const v1::RotateKeyRequest& request) {
-  return connection_->Unary(kLengthy, &Keys::RotateKey, request);
-}
-
-StatusOr<v1::DisableKeyResponse> Client::DisableKey(const std::string& name) {
-  return connection_->Unary(kRepeatable, &Keys::DisableKey, Named<v1::DisableKeyRequest>(name));
-}
-
-StatusOr<v1::EnableKeyResponse> Client::EnableKey(const std::string& name) {
-  return connection_->Unary(kRepeatable, &Keys::EnableKey, Named<v1::EnableKeyRequest>(name));
+  return ChangeVersions(request.name(), "rotated",
+                        "do not rotate again, but transfer shares of the new version there",
+                        Unary(&KeyStub::RotateKey, request, Patience::kLengthy));
 }
 
 StatusOr<v1::DeleteKeyResponse> Client::DeleteKey(const std::string& name) {
-  return connection_->Unary(kOnce, &Keys::DeleteKey, Named<v1::DeleteKeyRequest>(name));
+  return ChangeVersions(name, "deleted", "to delete it there too, name that server alone",
+                        Unary(&KeyStub::DeleteKey, Named<v1::DeleteKeyRequest>(name)));
+}
+
+StatusOr<v1::DisableKeyResponse> Client::DisableKey(const std::string& name) {
+  return Switch(*connection_, &KeyStub::DisableKey, name, "disabled");
+}
+
+StatusOr<v1::EnableKeyResponse> Client::EnableKey(const std::string& name) {
+  return Switch(*connection_, &KeyStub::EnableKey, name, "enabled");
 }
 
 StatusOr<v1::RecoverKeyResponse> Client::RecoverKey(const v1::RecoverKeyRequest& request) {
-  return connection_->Unary(kOnce, &Keys::RecoverKey, request);
+  return connection_->AtFirst(Repeat::kNever, Unary(&KeyStub::RecoverKey, request));
 }
 
 StatusOr<v1::OpenShareResponse> Client::OpenShare(const v1::OpenShareRequest& request) {
-  return connection_->Unary(kOnce, &Keys::OpenShare, request);
+  return connection_->AtFirst(Repeat::kNever, Unary(&KeyStub::OpenShare, request));
 }
 
 Status Client::TransferKeys(const v1::TransferKeysRequest& request, const ChunkSink& bundle) {
-  return connection_->Download(&Keys::TransferKeys, request, bundle);
+  return connection_->AtFirst(Repeat::kNever, [&](Server& server) {
+    return server.Download(&KeyStub::TransferKeys, request, bundle);
+  });
 }
 
 StatusOr<v1::ImportKeysResponse> Client::ImportKeys(const ChunkSource& bundle,
                                                     const std::string& new_name) {
-  return connection_->Upload(kRepeatable, &Keys::ImportKeys, Named<v1::ImportKeysRequest>(new_name),
-                             bundle, v1::ImportKeysRequest());
+  return connection_->AtFirst(Repeat::kSafely, [&](Server& server) {
+    return server.Upload(&KeyStub::ImportKeys, Named<v1::ImportKeysRequest>(new_name), bundle,
+                         v1::ImportKeysRequest());
+  });
 }
 
 StatusOr<v1::GetStatusResponse> Client::GetStatus() {
-  return connection_->Unary(kRepeatable, &Stores::GetStatus, v1::GetStatusRequest());
+  return connection_->AtFirst(Repeat::kSafely,
+                              Unary(&StoreStub::GetStatus, v1::GetStatusRequest()));
 }
 
 StatusOr<v1::RenewIdentityResponse> Client::RenewIdentity() {
-  return connection_->Unary(kOnce, &Stores::RenewIdentity, v1::RenewIdentityRequest());
+  return connection_->AtFirst(Repeat::kNever,
+                              Unary(&StoreStub::RenewIdentity, v1::RenewIdentityRequest()));
 }
 
 Status Client::Backup(const ChunkSink& sink) {
-  return connection_->Download(&Stores::Backup, v1::BackupRequest(), sink);
+  return connection_->AtFirst(Repeat::kNever, [&](Server& server) {
+    return server.Download(&StoreStub::Backup, v1::BackupRequest(), sink);
+  });
 }
 
 StatusOr<v1::ListLedgerResponse> Client::ListLedger(const v1::ListLedgerRequest& request) {
-  return connection_->Unary(kRepeatable, &Stores::ListLedger, request);
+  return connection_->AtFirst(Repeat::kSafely, Unary(&StoreStub::ListLedger, request));
 }
 
 StatusOr<v1::PruneLedgerResponse> Client::PruneLedger(const v1::PruneLedgerRequest& request) {
-  return connection_->Unary(kLengthy | kRepeatable, &Stores::PruneLedger, request);
+  return connection_->AtFirst(Repeat::kSafely,
+                              Unary(&StoreStub::PruneLedger, request, Patience::kLengthy));
 }
 
 }  // namespace leafsign

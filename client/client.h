@@ -15,6 +15,8 @@
 namespace leafsign {
 
 class Connection;
+class NewestVersions;
+class Server;
 
 struct ClientOptions {
   // unix:PATH, or HOST:PORT for TLS. Replicas or standbys may follow, after commas.
@@ -23,7 +25,7 @@ struct ClientOptions {
   std::string server_ca = {};
   std::string client_cert = {};
   std::string client_key = {};
-  // A file with a bearer token, in place of a certificate.
+  // A file with a bearer token, in place of a certificate. It too may be replaced while in use.
   std::string token_file = {};
   // For one attempt at a call. Unless it is set, generating a key and calls that stream have a day.
   std::optional<absl::Duration> timeout = {};
@@ -31,14 +33,23 @@ struct ClientOptions {
   // For how long calls that are safe to repeat are tried again while the daemon is unavailable
   // or its queue is full.
   absl::Duration retry_for = absl::Seconds(5);
-  // Where receipts() are saved. If empty, they last as long as the client.
+  // Where receipts() are saved, and the newest version seen of each key. If it is empty, they last
+  // as long as the client.
   std::string receipt_directory = {};
+  // With several servers: is told when a call goes ahead although one of them could not be asked.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
+
+  // Sets `timeout`, and shortens `retry_for` to it.
+  void LimitTime(absl::Duration limit) {
+    timeout = limit;
+    retry_for = std::min(retry_for, limit);
+  }
 };
 
 // Gives a whole message to the sink, piece by piece. It is called again for a retry.
 using ChunkSource = std::function<Status(const ChunkSink&)>;
 
-// Safe to call from several threads.
+// Safe to call from several threads. docs/api.md says which server each call goes to.
 class Client {
  public:
   // Fails after a second if no daemon is there.
@@ -58,7 +69,8 @@ class Client {
 
   StatusOr<v1::ListAlgorithmsResponse> ListAlgorithms();
   StatusOr<v1::CreateKeyResponse> CreateKey(const v1::CreateKeyRequest& request);
-  StatusOr<v1::GetKeyResponse> GetKey(const std::string& name);
+  // Given the version that the caller is after, a server that lacks a newer one may answer too.
+  StatusOr<v1::GetKeyResponse> GetKey(const std::string& name, uint32_t version = 0);
   StatusOr<v1::ListKeysResponse> ListKeys(const v1::ListKeysRequest& request);
   StatusOr<v1::RotateKeyResponse> RotateKey(const v1::RotateKeyRequest& request);
   StatusOr<v1::DisableKeyResponse> DisableKey(const std::string& name);
@@ -81,8 +93,19 @@ class Client {
  private:
   Client(const ClientOptions& options, std::unique_ptr<Connection> connection);
   void Complete(v1::SignRequest& request);
+  void Note(const Server& server, const std::string& key, const v1::SignResponse& response);
+
+  // Each attempt is a function of a Server.
+  template <class Request, class Attempt>
+  auto AtAnyUpToDate(const Request& request, const Attempt& attempt);
+  template <class Attempt>
+  StatusOr<v1::SignResponse> SignOne(v1::SignRequest& request, const Attempt& attempt);
+  template <class Attempt>
+  auto ChangeVersions(const std::string& name, std::string_view done, std::string_view advice,
+                      const Attempt& attempt) -> std::invoke_result_t<Attempt, Server&>;
 
   std::unique_ptr<Connection> connection_;
+  std::unique_ptr<NewestVersions> versions_;
   Receipts receipts_;
 };
 

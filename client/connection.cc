@@ -1,143 +1,106 @@
 #include "client/connection.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
-#include <absl/time/clock.h>
 
-#include "api/endpoint.h"
 #include "api/reasons.h"
 #include "api/rpc.h"
-#include "api/tls.h"
 
 namespace leafsign {
 namespace {
 
 constexpr absl::Duration kStartUpTime = absl::Seconds(1);  // Of a daemon that was started just now.
-constexpr absl::Duration kConnectTimeout = absl::Seconds(10);
 constexpr absl::Duration kConnectPoll = absl::Milliseconds(200);
-constexpr absl::Duration kLengthyTimeout = absl::Hours(24);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(25);
-constexpr absl::Duration kLongestPause = absl::Milliseconds(500);
+constexpr absl::Duration kLongestPause = absl::Milliseconds(250);
 
-StatusOr<std::string> ReadToken(const std::string& path) {
-  constexpr size_t kLongestToken = 1024;
-  ASSIGN_OR_RETURN(const File file, File::Open(path, O_RDONLY));
-  ASSIGN_OR_RETURN(const std::string text, file.ReadUpTo(kLongestToken));
-  std::string token(WithoutByteOrderMark(text));
-  absl::StripAsciiWhitespace(&token);
-  if (text.size() > kLongestToken || token.empty() ||
-      !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
-    return Error(Code::kInvalidArgument,
-                 "{} does not hold a token; `leafsignd new-token` makes one", Quoted(path));
-  }
-  return token;
-}
-
-// The key cannot sign here, but another server may hold other shares of it.
+// The key cannot sign here, but another server may hold other shares or versions of it.
 bool IsOfThisServer(const Status& failure) {
-  return ReasonOf(failure) == kKeyExhausted || ReasonOf(failure) == kKeyLocked;
+  const std::string reason = ReasonOf(failure);
+  return reason == kKeyExhausted || reason == kKeyLocked || reason == kKeyOutdated;
 }
 
 }  // namespace
 
 StatusOr<std::unique_ptr<Connection>> Connection::Open(const ClientOptions& options) {
-  std::unique_ptr<Connection> connection(new Connection(options));
-  if (!options.token_file.empty()) {
-    ASSIGN_OR_RETURN(const std::string token, ReadToken(options.token_file));
-    connection->authorization_ = "Bearer " + token;
-  }
+  std::unique_ptr<Connection> self(new Connection(options));
+  RETURN_IF_ERROR(self->token_.Load());
   for (const absl::string_view address : absl::StrSplit(options.server, ',')) {
-    RETURN_IF_ERROR(connection->AddServer(std::string(absl::StripAsciiWhitespace(address))));
+    ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Parse({address.data(), address.size()}));
+    self->owned_.push_back(std::make_unique<Server>(endpoint, self->options_, self->token_));
+    RETURN_IF_ERROR(self->servers_.emplace_back(self->owned_.back().get())->Open());
   }
-  RETURN_IF_ERROR(connection->AwaitAny());
-  return connection;
+  RETURN_IF_ERROR(self->AwaitAny());
+  return self;
 }
 
-Status Connection::AddServer(std::string_view address) {
-  ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Parse(address));
-  std::shared_ptr<grpc::ChannelCredentials> credentials = grpc::InsecureChannelCredentials();
-  if (endpoint.tcp()) {
-    ASSIGN_OR_RETURN(credentials,
-                     ClientTls({options_.server_ca, options_.client_cert, options_.client_key}));
-  }
-  grpc::ChannelArguments arguments = OwnChannelArguments();
-  arguments.SetMaxReceiveMessageSize(-1);  // A key with many versions is long.
-  servers_.push_back(
-      {endpoint.Text(), grpc::CreateCustomChannel(endpoint.ToConnectTo(), credentials, arguments)});
-  return absl::OkStatus();
-}
-
+// It waits only briefly for servers that refuse connections, and longer for one that is silent.
 Status Connection::AwaitAny() {
   const absl::Time start = absl::Now();
-  for (absl::Duration patience = kStartUpTime; absl::Now() - start < patience;) {
-    patience = kStartUpTime;
+  const absl::Duration longest =
+      std::min(Server::kConnectTimeout, options_.timeout.value_or(Server::kConnectTimeout));
+  const Server* silent = nullptr;
+  do {
+    silent = nullptr;
     for (size_t i = 0; i < servers_.size(); ++i) {
-      grpc::Channel& channel = *servers_[i].channel;
-      if (channel.WaitForConnected(DeadlineIn(kConnectPoll))) {
+      const std::shared_ptr<grpc::Channel> channel = servers_[i]->channel();
+      if (channel->WaitForConnected(
+              DeadlineIn(std::min(kConnectPoll, start + longest - absl::Now())))) {
         preferred_ = i;
         return absl::OkStatus();
       }
-      if (channel.GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_CONNECTING) {
-        patience = kConnectTimeout;
+      // At the end of its time, an attempt that met silence fails as if it had been refused.
+      if (channel->GetState(/*try_to_connect=*/false) == GRPC_CHANNEL_CONNECTING ||
+          absl::Now() - start >= Server::kConnectTimeout) {
+        silent = servers_[i];
       }
     }
+  } while (absl::Now() - start < (silent != nullptr ? longest : std::min(longest, kStartUpTime)));
+
+  if (silent != nullptr) {
+    return absl::UnavailableError(silent->Silence(longest).message());
   }
-  if (servers_.front().address.starts_with("unix:")) {
+  Server& first = *servers_.front();
+  if (!first.endpoint().tcp()) {
     return Error(Code::kUnavailable,
                  "cannot connect to {}; start `leafsignd serve`, or check --server",
                  Quoted(options_.server));
   }
   // Only a call is told why.
-  grpc::ClientContext context;
-  context.set_deadline(DeadlineIn(kConnectPoll));
-  v1::GetStatusResponse ignored;
-  const grpc::Status cause =
-      std::get<v1::StoreService::Stub>(servers_.front().stubs).GetStatus(&context, {}, &ignored);
-  return Error(Code::kUnavailable,
-               "cannot connect to {} ({}); check --server, --server-ca and --client-cert",
-               Quoted(options_.server), cause.error_message());
+  const Status cause =
+      first.Unary(&StoreStub::GetStatus, v1::GetStatusRequest(), Patience::kBrief).status();
+  return cause.ok() ? cause
+                    : Error(Code::kUnavailable,
+                            "cannot connect: {}; check --server, --server-ca and --client-cert",
+                            MessageOf(cause));
 }
 
 bool Connection::MayPass(const Status& failure) const {
   return absl::IsUnavailable(failure) || (servers_.size() > 1 && IsOfThisServer(failure));
 }
 
-Status Connection::Try(Server& server, absl::Duration timeout, const Attempt& attempt) const {
-  grpc::ClientContext context;
-  context.set_deadline(DeadlineIn(timeout));
-  if (!authorization_.empty()) {
-    context.AddMetadata("authorization", authorization_);
-  }
-  Status status = FromGrpc(attempt(server.stubs, context), context);
-  if (absl::IsUnavailable(status) && ReasonOf(status) != kStoreUnavailable) {
-    return Error(Code::kUnavailable,
-                 "lost the connection to {} ({}); check that leafsignd is running",
-                 Quoted(server.address), MessageOf(status));
-  }
-  return status;
-}
-
 // A round tries each server in turn. Another round follows while some failure may be a passing one.
-Status Connection::Call(unsigned manner, const Attempt& attempt) {
-  const absl::Duration timeout = options_.timeout.value_or(
-      (manner & kLengthy) != 0 ? kLengthyTimeout : ClientOptions::kUsualTimeout);
-  const size_t choices = (manner & kAnywhere) != 0 ? servers_.size() : 1;
+Status Connection::Retry(Servers choices, std::atomic<size_t>& preferred, Repeat repeat,
+                         const std::function<Status(Server&)>& attempt) const {
   absl::Time give_up = absl::InfiniteFuture();
   for (absl::Duration pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
     Status lasting;
     Status passing;
-    const size_t first = preferred_ % choices;
-    for (size_t i = 0; i < choices; ++i) {
-      const size_t chosen = (first + i) % choices;
-      Status status = Try(servers_[chosen], timeout, attempt);
+    const size_t first = preferred;
+    for (size_t i = 0; i < choices.size(); ++i) {
+      const size_t chosen = (first + i) % choices.size();
+      Status status = attempt(*choices[chosen]);
       if (ReasonOf(status) == kQueueFull ||
-          (absl::IsUnavailable(status) && (manner & kRepeatable) != 0)) {
+          (absl::IsUnavailable(status) && repeat == Repeat::kSafely)) {
         passing.Update(status);
       } else if (IsOfThisServer(status)) {
         lasting = status;
+      } else if (absl::IsNotFound(status) && chosen > 0 && !choices[chosen]->IsReplica()) {
+        lasting.Update(status);  // A standby need not have every key.
       } else {
-        if (i > 0) {
-          preferred_ = chosen;
+        // After a silence this call's time is up, but the next can start at another server.
+        const bool silence = absl::IsDeadlineExceeded(status);
+        if (i > 0 || silence) {
+          preferred = (chosen + (silence ? 1 : 0)) % choices.size();
         }
         return status;
       }

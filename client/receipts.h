@@ -2,10 +2,11 @@
 // has been rolled back together with its witness.
 #pragma once
 
+#include <array>
 #include <map>
 #include <mutex>
 
-#include "common/status.h"
+#include "client/state_files.h"
 
 namespace leafsign {
 
@@ -27,11 +28,9 @@ class Receipts {
     std::string receipt;
     bool saved = true;
   };
-  std::vector<std::string> PathsOf(const std::string& key) const;
-  Status Write(const std::string& key, const std::string& receipt) const;
 
-  std::string directory_;
-  std::string server_tag_;
+  StateFiles files_;
+  std::array<std::string, 2> tags_;  // The second serves a store that changes its address.
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
 };

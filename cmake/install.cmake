@@ -32,8 +32,8 @@ endif()
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 # A folder of their own, because names such as common/file.h are not ours alone.
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/leafsign)
-foreach(header api/reasons.h client/client.h client/receipts.h common/file.h common/paths.h
-               common/status.h)
+foreach(header api/reasons.h client/client.h client/receipts.h client/state_files.h
+               common/file.h common/paths.h common/status.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${headers}/${folder})
 endforeach()

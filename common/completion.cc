@@ -1,6 +1,6 @@
 #include "common/completion.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

@@ -23,8 +23,20 @@ StatusOr<File> OpenAt(int directory, const std::string& name, int flags, std::st
 
 Status SystemError(std::string_view action, std::string_view path) {
   const int number = errno;
+  const Status unexpanded = number == ENOENT ? CheckExpanded(path) : absl::OkStatus();
   return Error(number == ENOENT ? Code::kNotFound : Code::kUnavailable, "cannot {} {}: {}", action,
-               Quoted(path), std::generic_category().message(number));
+               Quoted(path),
+               unexpanded.ok() ? std::generic_category().message(number) : MessageOf(unexpanded));
+}
+
+Status CheckExpanded(std::string_view path) {
+  const std::string first(path.substr(0, path.find('/')));
+  const bool of_shell = first == "~" || (first != path && first.find_first_of("~$") == 0);
+  if (of_shell && access(first.c_str(), F_OK) != 0) {
+    return Error(Code::kInvalidArgument, "only a shell expands {}; write the full path",
+                 Quoted(first));
+  }
+  return absl::OkStatus();
 }
 
 Status SendInChunks(std::string_view bytes, const ChunkSink& sink) {
@@ -127,6 +139,18 @@ StatusOr<bool> File::TryLock() const {
     return false;
   }
   return SystemError("lock", path_);
+}
+
+StatusOr<File> InheritedFile(int descriptor, std::string path) {
+  // If it was closed, this process may have reused the number. Its own files all close on exec.
+  if (fcntl(descriptor, F_GETFD) != 0) {
+    return Error(Code::kInvalidArgument, "{} is not open", Quoted(path));
+  }
+  const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  if (copy < 0) {
+    return SystemError("open", path);
+  }
+  return File(copy, std::move(path));
 }
 
 std::string ParentOf(const std::string& path) {

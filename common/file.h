@@ -14,6 +14,10 @@ namespace leafsign {
 // "cannot `action` `path`", with errno's explanation. A missing file is kNotFound.
 Status SystemError(std::string_view action, std::string_view path);
 
+// Refuses a path such as ~/store or $HOME/store, which no shell has expanded, unless there really
+// is a folder of that name.
+Status CheckExpanded(std::string_view path);
+
 // Is given the pieces of something long, in order.
 using ChunkSink = std::function<Status(std::string_view)>;
 
@@ -60,6 +64,9 @@ class File {
   int descriptor_ = -1;
   std::string path_;
 };
+
+// A copy of a descriptor that the process was started with. `path` is for messages.
+StatusOr<File> InheritedFile(int descriptor, std::string path);
 
 // Makes `path` and its missing parents, for their owner alone, and durably.
 Status MakeDirectories(const std::string& path);

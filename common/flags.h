@@ -8,7 +8,9 @@
 #include <map>
 #include <span>
 
+#include "common/arguments.h"
 #include "common/completion.h"
+#include "common/flag_sources.h"
 #include "common/status.h"
 
 namespace leafsign {
@@ -22,7 +24,7 @@ class Program {
           std::span<const std::string_view> tables = {});
 
   CLI::App& root() { return root_; }
-  std::string config_file() const;  // Empty if there is none.
+  const std::string& config_file() const { return config_file_; }  // Empty if there is none.
 
   // Adds a command under `parent`, for the caller to give flags to. One with no action is a group.
   CLI::App& Add(CLI::App& parent, const std::string& name, const std::string& description,
@@ -36,14 +38,19 @@ class Program {
   static constexpr std::string_view kInvalidSignature = "INVALID_SIGNATURE";
 
  private:
-  Status ParseAndAct(int argc, char** argv);
+  Status ParseAndAct(const std::vector<std::string>& words);
 
   CLI::App root_;
   std::map<const CLI::App*, Action> actions_;
+  std::string config_file_;
+  Status filled_in_;
 };
 
 // Puts commands to try at the end of the command's --help.
 void AddExamples(CLI::App& command, std::initializer_list<std::string_view> lines);
+
+// For a path that would be created if it were missing.
+CLI::Validator ExpandedPath();
 
 // Admits decimal digits only. Left alone, CLI11 reads 010 as eight.
 CLI::Validator Decimal(uint64_t least, uint64_t most);

@@ -1,14 +1,18 @@
 #include "common/pending_file.h"
 
+#include <absl/strings/numbers.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <mutex>
+#include <optional>
 #include <random>
 #include <set>
 
 namespace leafsign {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct Temporaries {
   std::mutex mutex;
@@ -32,7 +36,71 @@ void RemoveTemporary(const std::string& path) {
   AllTemporaries().paths.erase(path);
 }
 
+// Such as /proc/1/fd/2. It looks like a link to a file's name, but stands for the open file.
+bool IsDescriptorLink(const fs::path& path) {
+  return path.native().starts_with("/proc/") && path.parent_path().filename() == "fd";
+}
+
+std::optional<int> OwnDescriptor(const fs::path& path) {
+  std::error_code ignored;
+  int descriptor = 0;
+  const bool own =
+      IsDescriptorLink(path) &&
+      path.native().starts_with((fs::weakly_canonical("/proc/self", ignored) / "").native()) &&
+      absl::SimpleAtoi(path.filename().native(), &descriptor);
+  return own ? std::optional(descriptor) : std::nullopt;
+}
+
+// Absent for a target that is to be replaced.
+std::optional<StatusOr<File>> OpenDirectly(const std::string& target, const std::string& resolved) {
+  if (resolved == "-") {
+    return InheritedFile(STDOUT_FILENO, "standard output");
+  }
+  if (const std::optional<int> descriptor = OwnDescriptor(resolved)) {
+    return InheritedFile(*descriptor, target);
+  }
+  std::error_code ignored;
+  const fs::file_status kind = fs::status(target, ignored);
+  if (target.empty() || IsDescriptorLink(resolved) || (exists(kind) && !is_regular_file(kind))) {
+    return File::Open(target, O_WRONLY | (is_regular_file(kind) ? O_APPEND : 0));
+  }
+  return std::nullopt;
+}
+
+// Finds what would otherwise show only on Commit, such as a name that is too long.
+Status CheckReplaceable(const std::string& target) {
+  if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) {
+    return SystemError("write", target);
+  }
+  if (struct statx facts = {}; statx(AT_FDCWD, target.c_str(), 0, 0, &facts) == 0 &&
+                               (facts.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) {
+    return Error(Code::kInvalidArgument,
+                 "{} is mounted by itself, and cannot be replaced; mount its folder",
+                 Quoted(target));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+std::string ResolveOutput(const std::string& target) {
+  constexpr int kMostLinks = 40;  // As in Linux.
+  if (target == "-") {
+    return target;
+  }
+  fs::path path = target;
+  for (int links = 0; links < kMostLinks; ++links) {
+    std::error_code error;
+    const fs::path folder = fs::canonical(ParentOf(path), error);
+    path = error ? path : folder / path.filename();
+    const fs::path next = fs::read_symlink(path, error);
+    if (error || IsDescriptorLink(path)) {
+      break;
+    }
+    path = folder / next;
+  }
+  return OwnDescriptor(path) == STDOUT_FILENO ? "-" : path;
+}
 
 void PendingFile::AbandonAll() {
   AllTemporaries().mutex.lock();
@@ -42,24 +110,12 @@ void PendingFile::AbandonAll() {
 }
 
 StatusOr<PendingFile> PendingFile::Create(const std::string& target, mode_t mode, size_t room) {
-  if (target == "-") {
-    const int copy = dup(STDOUT_FILENO);
-    if (copy < 0) {
-      return SystemError("write", "standard output");
-    }
-    return PendingFile(File(copy, "standard output"), "");
-  }
-  std::error_code ignored;
-  const auto kind = std::filesystem::status(target, ignored);
-  if (target.empty() || (exists(kind) && !is_regular_file(kind))) {
-    ASSIGN_OR_RETURN(File file, File::Open(target, O_WRONLY));
+  const std::string path = ResolveOutput(target);
+  if (std::optional<StatusOr<File>> direct = OpenDirectly(target, path)) {
+    ASSIGN_OR_RETURN(File file, std::move(*direct));
     return PendingFile(std::move(file), "");
   }
-  // This also finds a name that is too long, which would otherwise show only on Commit.
-  if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) {
-    return SystemError("write", target);
-  }
-  const std::string path = exists(kind) ? std::filesystem::canonical(target).native() : target;
+  RETURN_IF_ERROR(CheckReplaceable(target));
   std::random_device random;
   std::string temporary =
       fmt::format("{}/.leafsign-{:08x}{:08x}", ParentOf(path), random(), random());

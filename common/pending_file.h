@@ -5,8 +5,13 @@
 
 namespace leafsign {
 
-// Collects bytes beside its target, and takes the target's place on Commit. A target that is not a
-// regular file, or is "-" for standard output, is written directly.
+// One name for all that lead to the same output: the end of its symbolic links, or "-" for standard
+// output, which /dev/stdout and /dev/fd/1 also are.
+std::string ResolveOutput(const std::string& target);
+
+// Collects bytes beside its target, and takes the target's place on Commit. Written directly are a
+// target that is not a regular file, and one that stands for an open file, such as "-" or
+// /dev/fd/3.
 class PendingFile {
  public:
   // Sets `room` bytes aside, so that a full disk shows now. The umask applies to `mode`.

@@ -1,10 +1,15 @@
 // One parameter set, and the sizes that follow from it.
 #pragma once
 
+#include <tuple>
+
 #include "crypto/hasher.h"
 #include "crypto/winternitz.h"
 
 namespace leafsign {
+
+// Of the count of levels that starts an HSS key or signature.
+constexpr size_t kHssCountSize = 4;
 
 // The random input of an XMSS or SPHINCS+ key: SK_SEED || SK_PRF || PUB_SEED, n bytes each.
 struct Seeds {
@@ -36,6 +41,7 @@ struct Algorithm {
   std::string_view prehash = {};
 
   bool stateful() const { return family != Family::kSphincs; }
+  bool bare_lms() const { return family == Family::kLms && !hss; }
   // SPHINCS+ as it was before FIPS 205: no framing of messages, and FORS digits in another order.
   bool round3() const { return hash == HashId::kHaraka; }
   bool takes_context() const { return family == Family::kSphincs && !round3(); }
@@ -62,7 +68,7 @@ struct Algorithm {
     const size_t all_layers = n * (layers * winternitz().chains() + height);
     if (family == Family::kLms) {
       // Each level has q, two types and C. Each but the top also has its public key.
-      return (hss ? 4 : 0) + all_layers + layers * (12 + n) +
+      return (hss ? kHssCountSize : 0) + all_layers + layers * (12 + n) +
              (layers - 1) * (8 + kLmsIdentifierSize + n);
     }
     return index_size() + n * (1 + size_t{fors_trees} * (1 + fors_height)) + all_layers;
@@ -74,5 +80,13 @@ struct Algorithm {
             static_cast<uint32_t>(LowBits(number, tree_height()))};
   }
 };
+
+// True for one set, and for LMS and the one-level HSS that differs from it only in the count.
+inline bool SameButForForm(const Algorithm& a, const Algorithm& b) {
+  const auto shape = [](const Algorithm& set) {
+    return std::tuple(set.family, set.hash, set.n, set.height, set.layers, set.winternitz_bits);
+  };
+  return &a == &b || (a.family == Family::kLms && shape(a) == shape(b));
+}
 
 }  // namespace leafsign

@@ -11,6 +11,10 @@ constexpr std::string_view kStandard = "standard";
 constexpr std::string_view kPublishedVariant = "published variant";
 constexpr std::string_view kExperimental = "experimental";
 
+// RFC 9802.
+constexpr std::string_view kXmssOid = "1.3.6.1.5.5.7.6.34";
+constexpr std::string_view kXmssMtOid = "1.3.6.1.5.5.7.6.35";
+
 // The sets that keys can be created with.
 std::span<const Algorithm> Catalogue();
 // Those, and the sets that only verify.

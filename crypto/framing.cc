@@ -33,14 +33,16 @@ std::string BareName(std::string_view name) {
 
 }  // namespace
 
-Status Prehash::CheckDigest(ByteView digest) const {
-  if (digest.size() != size) {
+Status CheckDigest(const Prehash* prehash, ByteView message) {
+  if (prehash != nullptr && message.size() != prehash->size) {
     return Error(Code::kInvalidArgument,
-                 "with the pre-hash {}, the message is its digest of {} bytes, not {}", name, size,
-                 digest.size());
+                 "with the pre-hash {}, the message is its digest of {} bytes, not {}",
+                 prehash->name, prehash->size, message.size());
   }
   return absl::OkStatus();
 }
+
+std::span<const Prehash> AllPrehashes() { return kPrehashes; }
 
 StatusOr<const Prehash*> FindPrehash(std::string_view name) {
   if (name.empty()) {

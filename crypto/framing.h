@@ -11,11 +11,15 @@ struct Prehash {
   uint8_t number;  // The last arc of its object identifier.
 
   Bytes DigestOf(const Message& message) const { return HashByName(name, size, message); }
-  Status CheckDigest(ByteView digest) const;
 };
+
+std::span<const Prehash> AllPrehashes();
 
 // Null for an empty name.
 StatusOr<const Prehash*> FindPrehash(std::string_view name);
+
+// With a pre-hash, the message must have the length of its digest.
+Status CheckDigest(const Prehash* prehash, ByteView message);
 
 // The bytes to sign or verify in front of the message, which with `prehash` is the digest. They are
 // empty for schemes without contexts.

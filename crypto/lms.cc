@@ -22,15 +22,45 @@ enum class Derived : uint16_t {
   kChildIdentifier = 0xFFFF
 };
 
-ByteView TypesOf(const Algorithm& algorithm) { return ByteView(algorithm.code).last(kTypesSize); }
+std::span<const Algorithm* const> LmsSets() {
+  static const std::vector<const Algorithm*> sets = [] {
+    std::vector<const Algorithm*> found;
+    for (const Algorithm& set : AllParameterSets()) {
+      if (set.bare_lms()) {
+        found.push_back(&set);
+      }
+    }
+    return found;
+  }();
+  return sets;
+}
 
-// The one-level set with these types, or null.
-const Algorithm* LevelWith(ByteView types) {
-  const auto sets = AllParameterSets();
-  const auto found = std::ranges::find_if(sets, [&](const Algorithm& set) {
-    return set.family == Family::kLms && !set.hss && std::ranges::equal(set.code, types);
-  });
-  return found == sets.end() ? nullptr : &*found;
+// These two take what `bytes` start with, if that is an LMS public key or an LMS signature.
+ByteView TakeLmsKey(ByteView& bytes) {
+  for (const Algorithm* set : LmsSets()) {
+    if (set->public_key_size() <= bytes.size() &&
+        std::ranges::equal(bytes.first(kTypesSize), set->code)) {
+      return TakeFront(bytes, set->public_key_size());
+    }
+  }
+  return {};
+}
+
+// A signature is q, the LM-OTS type, C, the chains, the LMS type and the path.
+std::optional<LmsLevel> TakeLmsSignature(ByteView& bytes) {
+  for (const Algorithm* set : LmsSets()) {
+    const ByteView types = set->code;
+    if (bytes.size() < 8 || !std::ranges::equal(bytes.subspan(4, 4), types.last(4))) {
+      continue;
+    }
+    const size_t size = set->signature_size();
+    const auto leaf = static_cast<uint32_t>(FromBigEndian(bytes.first(4)));
+    if (size <= bytes.size() && leaf < set->capacity() &&
+        std::ranges::equal(bytes.subspan(size - set->n * set->height - 4, 4), types.first(4))) {
+      return LmsLevel{set, leaf, TakeFront(bytes, size), {}};
+    }
+  }
+  return std::nullopt;
 }
 
 // Q of algorithm 3.
@@ -41,26 +71,29 @@ Bytes LmsDigest(const Algorithm& algorithm, const CodePath& path, ByteView ident
               message);
 }
 
-// Algorithms 6 and 6a. `key` is I || root, and `signature` has the level's length.
-bool VerifyLevel(const Algorithm& level, const CodePath& path, ByteView key, const Message& message,
-                 ByteView signature) {
-  const ByteView identifier = TakeFront(key, kLmsIdentifierSize);
-  const uint64_t q = FromBigEndian(TakeFront(signature, 4));
-  const ByteView ots_type = TakeFront(signature, 4);
-  const ByteView randomizer = TakeFront(signature, level.n);
-  const ByteView chains = TakeFront(signature, level.winternitz().signature_size());
-  const ByteView tree_type = TakeFront(signature, 4);
-  if (q >= level.capacity() || !std::ranges::equal(tree_type, TypesOf(level).first(4)) ||
-      !std::ranges::equal(ots_type, TypesOf(level).last(4))) {
+// Algorithms 6 and 6a. `key` is an LMS public key.
+bool VerifyLevel(const CodePath& path, ByteView key, const Message& message,
+                 const LmsLevel& level) {
+  const Algorithm& set = *level.set;
+  if (key.size() != set.public_key_size() ||
+      !std::ranges::equal(TakeFront(key, kTypesSize), LmsTypesOf(set))) {
     return false;
   }
-  const LeafId leaf = level.LeafAt(q);
-  const Bytes digest = LmsDigest(level, path, identifier, leaf.index, randomizer, message);
+  const ByteView identifier = TakeFront(key, kLmsIdentifierSize);
+  ByteView rest = level.signature.subspan(8);
+  const ByteView randomizer = TakeFront(rest, set.n);
+  const ByteView chains = TakeFront(rest, set.winternitz().signature_size());
+  const Bytes digest = LmsDigest(set, path, identifier, level.leaf, randomizer, message);
+  const Hypertree tree(set, path, {}, identifier);
   return std::ranges::equal(
-      Hypertree(level, path, {}, identifier).RootOfLayer(leaf, digest, chains, signature), key);
+      tree.RootOfLayer(set.LeafAt(level.leaf), digest, chains, rest.subspan(4)), key);
 }
 
 }  // namespace
+
+ByteView LmsTypesOf(const Algorithm& algorithm) {
+  return ByteView(algorithm.code).last(kTypesSize);
+}
 
 // Unlike XMSS^MT, every tree has seeds of its own.
 class LmsSigner::Tree {
@@ -83,11 +116,11 @@ class LmsSigner::Tree {
     Bytes randomizer(algorithm_.n);
     Derive(leaf, Derived::kRandomizer, randomizer.data());
     Bytes signature = ToBigEndian(leaf, 4);
-    Append(signature, TypesOf(algorithm_).last(4));
+    Append(signature, LmsTypesOf(algorithm_).last(4));
     Append(signature, randomizer);
     const Bytes digest = LmsDigest(algorithm_, path_, identifier(), leaf, randomizer, message);
     Append(signature, hypertree_.SignLayer({id_, leaf}, digest, {}));
-    Append(signature, TypesOf(algorithm_).first(4));
+    Append(signature, LmsTypesOf(algorithm_).first(4));
     Append(signature, auth_path);
     return signature;
   }
@@ -136,7 +169,7 @@ Bytes LmsSigner::RawPublicKey(ByteView top_root) const {
 
 // The parent's signature on the tree's public key, and then that key.
 Bytes LmsSigner::SignSubtree(TreeId tree, ByteView root, ByteView auth_path) const {
-  Bytes key = Copy(TypesOf(algorithm_));
+  Bytes key = Copy(LmsTypesOf(algorithm_));
   Append(key, Tree(*this, tree).identifier());
   Append(key, root);
   const LeafId leaf = algorithm_.ParentOf(tree);
@@ -150,7 +183,7 @@ Bytes LmsSigner::Sign(const PublicKey& /*key*/, uint64_t leaf, const LeafProof& 
                       const Message& message) const {
   LEAFSIGN_CHECK(leaf < algorithm_.capacity());
   const uint32_t links = algorithm_.layers - 1;
-  Bytes signature = algorithm_.hss ? ToBigEndian(links, 4) : Bytes();
+  Bytes signature = algorithm_.hss ? ToBigEndian(links, kHssCountSize) : Bytes();
   for (size_t link = links; link-- > 0;) {
     const size_t size = proof.upper_layers.size() / links;
     Append(signature, ByteView(proof.upper_layers).subspan(link * size, size));
@@ -160,36 +193,47 @@ Bytes LmsSigner::Sign(const PublicKey& /*key*/, uint64_t leaf, const LeafProof& 
   return signature;
 }
 
+std::vector<LmsLevel> ReadLmsLevels(ByteView signature) {
+  constexpr uint64_t kMostLevels = 8;
+  ByteView rest = signature;
+  if (const std::optional<LmsLevel> bare = TakeLmsSignature(rest); bare && rest.empty()) {
+    return {*bare};
+  }
+  if (signature.size() < kHssCountSize) {
+    return {};
+  }
+  const uint64_t count = FromBigEndian(TakeFront(signature, kHssCountSize)) + 1;
+  std::vector<LmsLevel> levels;
+  while (count <= kMostLevels && levels.size() < count) {
+    std::optional<LmsLevel> level = TakeLmsSignature(signature);
+    const bool last = levels.size() + 1 == count;
+    if (level && !last) {
+      level->child_key = TakeLmsKey(signature);
+    }
+    if (!level || (last ? !signature.empty() : level->child_key.empty())) {
+      return {};
+    }
+    levels.push_back(*level);
+  }
+  return levels;
+}
+
 // Section 6.3.
 bool VerifyLms(const CodePath& path, const PublicKey& key, const Message& message,
                ByteView signature) {
-  const Algorithm& algorithm = key.algorithm();
-  const Algorithm* level = LevelWith(TypesOf(algorithm));
-  ByteView level_key = ByteView(key.raw()).subspan(algorithm.code.size());
-  const bool bare =
-      !algorithm.hss || (key.may_be_bare_lms() && signature.size() == level->signature_size());
-  if (!bare &&
-      (signature.size() < 4 || FromBigEndian(TakeFront(signature, 4)) != algorithm.layers - 1)) {
+  const std::vector<LmsLevel> levels = ReadLmsLevels(signature);
+  if (levels.size() != key.algorithm().layers) {
     return false;
   }
-  for (uint32_t below = algorithm.layers - 1; below > 0; --below) {
-    if (signature.size() < level->signature_size() + kTypesSize) {
+  ByteView level_key = ByteView(key.raw()).subspan(key.algorithm().hss ? kHssCountSize : 0);
+  for (const LmsLevel& level : levels) {
+    const bool last = &level == &levels.back();
+    if (!VerifyLevel(path, level_key, last ? message : MessageFrom(level.child_key), level)) {
       return false;
     }
-    const ByteView link = TakeFront(signature, level->signature_size());
-    const Algorithm* child = LevelWith(signature.first(kTypesSize));
-    if (child == nullptr || signature.size() < child->public_key_size()) {
-      return false;
-    }
-    const ByteView child_key = TakeFront(signature, child->public_key_size());
-    if (!VerifyLevel(*level, path, level_key, MessageFrom(child_key), link)) {
-      return false;
-    }
-    level = child;
-    level_key = child_key.subspan(kTypesSize);
+    level_key = level.child_key;
   }
-  return signature.size() == level->signature_size() &&
-         VerifyLevel(*level, path, level_key, message, signature);
+  return true;
 }
 
 }  // namespace leafsign

@@ -26,7 +26,22 @@ class LmsSigner final : public StatefulSigner {
   ByteView seeds_;
 };
 
-// The signature may have any length: each level below the top names its own parameters.
+// The LMS type and the LM-OTS type of the set's top level.
+ByteView LmsTypesOf(const Algorithm& algorithm);
+
+// One level's part of a signature.
+struct LmsLevel {
+  const Algorithm* set;  // An LMS set.
+  uint32_t leaf;
+  ByteView signature;
+  ByteView child_key;  // What it signs. Empty in the last level, which signs the message.
+};
+
+// Splits an HSS signature, or a bare LMS one, from the top down. Empty if it is malformed.
+std::vector<LmsLevel> ReadLmsLevels(ByteView signature);
+
+// Each level below the top names its own parameters. A key with one level takes its signatures both
+// with the count of HSS and without, since the count is all that tells LMS from HSS.
 bool VerifyLms(const CodePath& path, const PublicKey& key, const Message& message,
                ByteView signature);
 

@@ -77,7 +77,7 @@ Algorithm Xmss(std::string_view prefix, const NamedHash& hash, XmssShape shape,
                      : fmt::format("{}XMSSMT-{}_{}/{}_{}", prefix, hash.name, shape.height,
                                    shape.layers, 8 * hash.n),
       .status = status,
-      .oid = single ? "1.3.6.1.5.5.7.6.34" : "1.3.6.1.5.5.7.6.35",  // RFC 9802.
+      .oid = std::string(single ? kXmssOid : kXmssMtOid),
       .code = std::move(code),
       .family = Family::kXmss,
       .hash = hash.id,
@@ -139,7 +139,7 @@ void AddLmsAndHss(Rows& rows, const Algorithm& lms) {
   for (uint32_t levels = 1; levels <= 8; ++levels) {
     Algorithm& hss = rows.emplace_back(lms);
     hss.name = fmt::format("HSS{}_L{}", lms.name.substr(3), levels);
-    hss.code = ToBigEndian(levels, 4);
+    hss.code = ToBigEndian(levels, kHssCountSize);
     Append(hss.code, lms.code);
     hss.height *= levels;
     hss.layers = levels;

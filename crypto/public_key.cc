@@ -1,23 +1,15 @@
 #include "crypto/public_key.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <openssl/asn1t.h>
-#include <openssl/err.h>
 #include <openssl/pem.h>
-#include <openssl/x509.h>
 
 #include <algorithm>
-#include <array>
-#include <optional>
 
 #include "crypto/catalogue.h"
-#include "crypto/check.h"
-#include "crypto/owned.h"
+#include "crypto/libcrypto.h"
 
 namespace leafsign {
 namespace {
-
-constexpr size_t kLargestEncoding = size_t{64} << 10;
 
 // Parsing libcrypto's own X509_PUBKEY calls the providers' decoders, and ours calls this file.
 struct KeyInfo {
@@ -35,30 +27,38 @@ void FreeKeyInfo(KeyInfo* info) {
 }
 // clang-format on
 
-// While the result lives, libcrypto's new errors are kept from the caller's error queue.
-auto ForgetErrors() {
-  ERR_set_mark();
-  return absl::Cleanup([] { ERR_pop_to_mark(); });
-}
-
-// Copies and frees a buffer that libcrypto allocated.
-Bytes Adopt(uint8_t* data, long size) {
-  LEAFSIGN_CHECK(size >= 0);
-  Bytes bytes(data, data + size);
-  OPENSSL_free(data);
-  return bytes;
-}
-
-std::optional<Bytes> DerInPem(ByteView text) {
+// Null if it is malformed.
+Owned<KeyInfo, FreeKeyInfo> ParseKeyInfo(ByteView der) {
   const auto quiet = ForgetErrors();
-  const Owned<BIO, BIO_free> input(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
-  uint8_t* der = nullptr;
-  long size = 0;
-  if (!input || PEM_bytes_read_bio(&der, &size, nullptr, PEM_STRING_PUBLIC, input.get(), NoPassword,
-                                   nullptr) != 1) {
-    return std::nullopt;
+  const uint8_t* cursor = der.data();
+  return Owned<KeyInfo, FreeKeyInfo>(reinterpret_cast<KeyInfo*>(
+      ASN1_item_d2i(nullptr, &cursor, static_cast<long>(der.size()), ASN1_ITEM_rptr(KeyInfo))));
+}
+
+Bytes EncodeKeyInfo(const std::string& oid, ByteView bits) {
+  const Owned<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
+  LEAFSIGN_CHECK(info != nullptr);
+  X509_PUBKEY_set0_param(info.get(), OBJ_txt2obj(oid.c_str(), /*no_name=*/1), V_ASN1_UNDEF, nullptr,
+                         static_cast<uint8_t*>(OPENSSL_memdup(bits.data(), bits.size())),
+                         static_cast<int>(bits.size()));
+  return DerOf(info.get());
+}
+
+// XMSS and XMSS^MT had other identifiers in a draft, before RFC 9802.
+std::string_view PresentOid(std::string_view oid) {
+  if (oid == "0.4.0.127.0.15.1.1.13.0") {
+    return kXmssOid;
   }
-  return Adopt(der, size);
+  return oid == "0.4.0.127.0.15.1.1.14.0" ? kXmssMtOid : oid;
+}
+
+// No stateful key's code starts with that tag.
+Bytes WithoutOctetString(ByteView bits) {
+  const auto quiet = ForgetErrors();
+  const uint8_t* cursor = bits.data();
+  const Owned<ASN1_OCTET_STRING, ASN1_OCTET_STRING_free> string(
+      d2i_ASN1_OCTET_STRING(nullptr, &cursor, static_cast<long>(bits.size())));
+  return Copy(string && cursor == bits.data() + bits.size() ? BytesOf(string.get()) : bits);
 }
 
 bool HasCode(const Algorithm& algorithm, ByteView raw) {
@@ -66,48 +66,70 @@ bool HasCode(const Algorithm& algorithm, ByteView raw) {
          std::ranges::equal(raw.first(algorithm.code.size()), algorithm.code);
 }
 
-bool IsBareLms(const Algorithm& algorithm) {
-  return algorithm.family == Family::kLms && !algorithm.hss;
+Bytes WithOneLevel(ByteView bare_lms_key) {
+  Bytes hss_key = ToBigEndian(1, kHssCountSize);
+  Append(hss_key, bare_lms_key);
+  return hss_key;
+}
+
+bool LacksItsCount(const Algorithm& algorithm, ByteView raw) {
+  return algorithm.hss && algorithm.layers == 1 &&
+         raw.size() + kHssCountSize == algorithm.public_key_size();
 }
 
 }  // namespace
 
+bool IsKeyInfo(ByteView der) { return ParseKeyInfo(der) != nullptr; }
+
 StatusOr<PublicKey> PublicKey::FromDer(ByteView der) {
-  const auto quiet = ForgetErrors();
-  const uint8_t* cursor = der.data();
-  const Owned<KeyInfo, FreeKeyInfo> info(reinterpret_cast<KeyInfo*>(
-      ASN1_item_d2i(nullptr, &cursor, static_cast<long>(der.size()), ASN1_ITEM_rptr(KeyInfo))));
+  const auto info = ParseKeyInfo(der);
   if (!info) {
-    return Error(
-        Code::kInvalidArgument,
-        "not a public key in PEM or DER; a raw key needs --algorithm, and that algorithm's length");
+    return Error(Code::kInvalidArgument, "the public key is not a SubjectPublicKeyInfo in DER");
   }
-  std::array<char, 128> oid = {};
-  OBJ_obj2txt(oid.data(), oid.size(), info->algorithm->algorithm, /*no_name=*/1);
-  const ByteView raw(ASN1_STRING_get0_data(info->bits), ASN1_STRING_length(info->bits));
-  ASSIGN_OR_RETURN(PublicKey key, FromOid(oid.data(), raw));
-  // A key has one encoding. This refuses parameters, unused bits and trailing bytes.
-  if (!std::ranges::equal(key.Der(), der)) {
+  const std::string oid = OidOf(info->algorithm);
+  ASSIGN_OR_RETURN(PublicKey key, FromOid(oid, BytesOf(info->bits)));
+  // This refuses parameters, unused bits and trailing bytes.
+  if (!std::ranges::equal(EncodeKeyInfo(oid, BytesOf(info->bits)), der)) {
     return Error(Code::kInvalidArgument, "the {} public key is not strict DER",
                  key.algorithm_->name);
   }
   return key;
 }
 
-StatusOr<PublicKey> PublicKey::FromOid(std::string_view oid, ByteView raw) {
+StatusOr<PublicKey> PublicKey::FromOid(std::string_view oid, ByteView bits) {
+  const Bytes unwrapped = WithoutOctetString(bits);
+  const Bytes counted = WithOneLevel(unwrapped);
+  Status failure = Error(Code::kUnimplemented,
+                         "the public key's algorithm or parameter set (OID {}) is not one that "
+                         "`leafsign algorithms` lists",
+                         oid);
   for (const Algorithm& algorithm : AllParameterSets()) {
     const bool prehash_only = !algorithm.prehash_oid.empty() && algorithm.prehash_oid == oid;
-    if ((algorithm.oid == oid || prehash_only) && HasCode(algorithm, raw) &&
-        !IsBareLms(algorithm)) {
-      ASSIGN_OR_RETURN(PublicKey key, PublicKey::FromRaw(algorithm, raw));
-      key.prehash_only_ = prehash_only;
-      return key;
+    if ((algorithm.oid != PresentOid(oid) && !prehash_only) || algorithm.bare_lms()) {
+      continue;
+    }
+    const ByteView stateful_raw = LacksItsCount(algorithm, unwrapped) ? counted : unwrapped;
+    const ByteView raw = algorithm.stateful() ? stateful_raw : bits;
+    if (HasCode(algorithm, raw)) {
+      StatusOr<PublicKey> key = FromRaw(algorithm, raw);
+      if (key.ok()) {
+        key->prehash_only_ = prehash_only;
+        return key;
+      }
+      failure = key.status();
     }
   }
-  return Error(Code::kInvalidArgument,
-               "the public key's algorithm or parameter set (OID {}) is not one that "
-               "`leafsign algorithms` lists",
-               oid);
+  return failure;
+}
+
+StatusOr<PublicKey> PublicKey::FromEitherForm(const Algorithm& algorithm, ByteView raw) {
+  if (LacksItsCount(algorithm, raw)) {
+    return FromRaw(algorithm, WithOneLevel(raw));
+  }
+  const bool counted = algorithm.bare_lms() &&
+                       raw.size() == algorithm.public_key_size() + kHssCountSize &&
+                       FromBigEndian(raw.first(kHssCountSize)) == 1;
+  return FromRaw(algorithm, raw.subspan(counted ? kHssCountSize : 0));
 }
 
 StatusOr<PublicKey> PublicKey::FromRaw(const Algorithm& algorithm, ByteView raw) {
@@ -120,26 +142,6 @@ StatusOr<PublicKey> PublicKey::FromRaw(const Algorithm& algorithm, ByteView raw)
                  algorithm.name);
   }
   return PublicKey(algorithm, raw);
-}
-
-StatusOr<PublicKey> PublicKey::Parse(ByteView encoded, const Algorithm* algorithm) {
-  if (algorithm != nullptr && encoded.size() == algorithm->public_key_size()) {
-    return FromRaw(*algorithm, encoded);
-  }
-  if (encoded.size() > kLargestEncoding) {
-    return Error(Code::kInvalidArgument, "the public key is over the limit of 64 KiB");
-  }
-  ASSIGN_OR_RETURN(PublicKey key, FromDer(DerInPem(encoded).value_or(Copy(encoded))));
-  const bool one_level = key.algorithm_->hss && key.algorithm_->layers == 1;
-  key.may_be_bare_lms_ = one_level && algorithm == nullptr;
-  if (one_level && algorithm != nullptr && IsBareLms(*algorithm)) {
-    return FromRaw(*algorithm, ByteView(key.raw_).subspan(4));
-  }
-  if (algorithm != nullptr && algorithm != key.algorithm_) {
-    return Error(Code::kInvalidArgument, "the public key is for {}, not for {}",
-                 key.algorithm_->name, algorithm->name);
-  }
-  return key;
 }
 
 // XMSS has code || root || seed, and the others have the root last.
@@ -156,16 +158,7 @@ ByteView PublicKey::seed() const {
 }
 
 Bytes PublicKey::Der() const {
-  Bytes bits = IsBareLms(*algorithm_) ? ToBigEndian(1, 4) : Bytes();
-  Append(bits, raw_);
-  const Owned<X509_PUBKEY, X509_PUBKEY_free> info(X509_PUBKEY_new());
-  LEAFSIGN_CHECK(info != nullptr);
-  X509_PUBKEY_set0_param(info.get(), OBJ_txt2obj(oid().c_str(), /*no_name=*/1), V_ASN1_UNDEF,
-                         nullptr, static_cast<uint8_t*>(OPENSSL_memdup(bits.data(), bits.size())),
-                         static_cast<int>(bits.size()));
-  uint8_t* der = nullptr;
-  const int size = i2d_X509_PUBKEY(info.get(), &der);
-  return Adopt(der, size);
+  return EncodeKeyInfo(oid(), algorithm_->bare_lms() ? WithOneLevel(raw_) : raw_);
 }
 
 std::string PublicKey::Pem() const {

@@ -10,13 +10,14 @@ namespace leafsign {
 class PublicKey {
  public:
   static StatusOr<PublicKey> FromRaw(const Algorithm& algorithm, ByteView raw);
-  // These read a key as a certificate holds it, where LMS is always HSS with one level.
-  static StatusOr<PublicKey> FromOid(std::string_view oid, ByteView raw);
-  static StatusOr<PublicKey> FromDer(ByteView der);
+  // The same, but a one-level key may come in the form of LMS or in that of HSS.
+  static StatusOr<PublicKey> FromEitherForm(const Algorithm& algorithm, ByteView raw);
 
-  // Reads a SubjectPublicKeyInfo in PEM or DER. If `algorithm` is given, the key must be of it, and
-  // may also be raw.
-  static StatusOr<PublicKey> Parse(ByteView encoded, const Algorithm* algorithm = nullptr);
+  // These read a key as a certificate holds it, where LMS is always HSS with one level. They also
+  // take the older encodings that docs/algorithms.md lists. A key of no known set is
+  // kUnimplemented.
+  static StatusOr<PublicKey> FromOid(std::string_view oid, ByteView bits);
+  static StatusOr<PublicKey> FromDer(ByteView der);
 
   const Algorithm& algorithm() const { return *algorithm_; }
   const std::string& oid() const {
@@ -27,9 +28,6 @@ class PublicKey {
   ByteView seed() const;
   // Its object identifier was that of the algorithm's pre-hash keys.
   bool prehash_only() const { return prehash_only_; }
-  // An LMS key is encoded as HSS with one level. Unless told which it was, this takes either's
-  // signatures.
-  bool may_be_bare_lms() const { return may_be_bare_lms_; }
   Bytes Der() const;
   std::string Pem() const;
 
@@ -39,7 +37,9 @@ class PublicKey {
   const Algorithm* algorithm_;
   Bytes raw_;
   bool prehash_only_ = false;
-  bool may_be_bare_lms_ = false;
 };
+
+// Whether it is a SubjectPublicKeyInfo, of whatever algorithm.
+bool IsKeyInfo(ByteView der);
 
 }  // namespace leafsign

@@ -1,8 +1,11 @@
 #include "server/etcd.h"
 
-#include <grpcpp/create_channel.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
 
-#include "api/endpoint.h"
+#include <deque>
+
+#include "api/channel.h"
 #include "api/rpc.h"
 #include "server/etcd.grpc.pb.h"
 
@@ -14,6 +17,8 @@ namespace pb = etcdserverpb;
 // A read that hangs at one member leaves time within the lease to ask another.
 constexpr absl::Duration kGetTimeout = absl::Seconds(1);
 constexpr absl::Duration kLongerTimeout = absl::Seconds(3);
+// A member that has moved is looked up again only once the attempt at its old address has ended.
+constexpr absl::Duration kConnectTimeout = absl::Seconds(1);
 constexpr int64_t kRowsPerPage = 1000;
 
 class Etcd final : public SharedTable {
@@ -21,23 +26,24 @@ class Etcd final : public SharedTable {
   explicit Etcd(const std::string& prefix)
       : prefix_(prefix.ends_with('/') ? prefix : prefix + "/") {}
 
-  Status AddMember(std::string_view url, const TlsFiles& tls) {
-    const bool secure = url.starts_with("https://");
-    url.remove_suffix(url.ends_with('/') ? 1 : 0);
-    const StatusOr<Endpoint> endpoint = Endpoint::Parse(url.substr(url.rfind('/') + 1));
-    if (!endpoint.ok() || url != (secure ? "https://" : "http://") + endpoint->Text()) {
+  Status AddMember(const std::string& given, const TlsFiles& tls) {
+    const std::string url = absl::AsciiStrToLower(absl::StripAsciiWhitespace(given));
+    absl::string_view address = absl::StripSuffix(url, "/");
+    const bool secure = absl::ConsumePrefix(&address, "https://");
+    const bool has_scheme = secure || absl::ConsumePrefix(&address, "http://");
+    const StatusOr<Endpoint> endpoint = Endpoint::Parse({address.data(), address.size()});
+    if (!has_scheme || !endpoint.ok() || !endpoint->tcp()) {
       return Error(Code::kInvalidArgument,
-                   "--etcd takes https://HOST:PORT or http://HOST:PORT, not {}", Quoted(url));
+                   "--etcd takes https://HOST:PORT or http://HOST:PORT, not {}", Quoted(given));
     }
-    std::shared_ptr<grpc::ChannelCredentials> credentials = grpc::InsecureChannelCredentials();
-    if (secure) {
-      ASSIGN_OR_RETURN(credentials, ClientTls(tls));
-    } else if (!tls.authorities.empty() || !tls.certificate.empty()) {
+    if (!secure && (!tls.authorities.empty() || !tls.certificate.empty())) {
       return Error(Code::kInvalidArgument, "{} would not use the TLS files; write https://", url);
     }
-    members_.emplace_back(url, pb::KV::NewStub(grpc::CreateCustomChannel(
-                                   endpoint->ToConnectTo(), credentials, OwnChannelArguments())));
-    return absl::OkStatus();
+    urls_.push_back(url);
+    return members_
+        .emplace_back(
+            ChannelOptions{*endpoint, secure ? std::optional(tls) : std::nullopt, kConnectTimeout})
+        .Renew();
   }
 
   StatusOr<std::string> Get(const std::string& name) override {
@@ -90,17 +96,19 @@ class Etcd final : public SharedTable {
                                                                Response*),
                           const Request& request, absl::Duration timeout) {
     size_t chosen = preferred_;
-    const auto& [url, stub] = members_[chosen];
+    const auto link = members_[chosen].link();
     grpc::ClientContext context;
     context.set_deadline(DeadlineIn(timeout));
     context.AddMetadata("hasleader", "true");  // A member without a leader then refuses at once.
     Response response;
-    const grpc::Status status = (*stub.*method)(&context, request, &response);
+    const grpc::Status status = (link->stubs.*method)(&context, request, &response);
     if (status.ok()) {
       return response;
     }
+    link->failed = true;
     preferred_.compare_exchange_strong(chosen, (chosen + 1) % members_.size());
-    return Error(Code::kUnavailable, "etcd at {}: {}", url, Printable(status.error_message()));
+    return Error(Code::kUnavailable, "etcd at {}: {}", urls_[chosen],
+                 Printable(status.error_message()));
   }
 
   StatusOr<pb::RangeResponse> Range(const pb::RangeRequest& request, absl::Duration timeout) {
@@ -112,7 +120,8 @@ class Etcd final : public SharedTable {
   }
 
   std::string prefix_;
-  std::vector<std::pair<std::string, std::unique_ptr<pb::KV::Stub>>> members_;
+  std::vector<std::string> urls_;
+  std::deque<RenewingChannel<pb::KV::Stub>> members_;
   std::atomic<size_t> preferred_ = 0;
 };
 

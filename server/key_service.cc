@@ -52,6 +52,9 @@ class KeyService final : public v1::KeyService::Service {
           if (const auto progress = store.searches().Find({request->name(), call.caller})) {
             response->set_search_progress(*progress);
           }
+          if (const std::optional<v1::Cluster> cluster = DescribeCluster(store)) {
+            *response->mutable_cluster() = *cluster;
+          }
           return Assign(response->mutable_key(), DescribeKey(store, request->name()));
         });
   }

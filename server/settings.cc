@@ -36,18 +36,22 @@ void AddMasterKeyFlags(CLI::App& command, const std::string& prefix, MasterKey& 
     return command.add_option("--" + prefix + name, value, help);
   };
   key.token.key_label = "leafsign";
-  auto* file = add("master-key-file", key.key_file, "A file of 64 hexadecimal digits");
+  auto* file = add("master-key-file", key.key_file, "A file of 64 hexadecimal digits")
+                   ->check(ExpandedPath());
   auto* passphrase = add("master-passphrase-file", key.passphrase_file,
                          "A file with a passphrase, in place of a key file");
   auto* module =
       add("pkcs11-module", key.token.module, "A PKCS#11 library whose token holds the master key");
   auto* token = add("pkcs11-token", key.token.token_label, "That token's label");
   auto* pin = add("pkcs11-pin-file", key.token.pin_file, "A file with that token's user PIN");
-  add("pkcs11-key", key.token.key_label, "The master key's label in that token")->needs(module);
+  auto* label = add("pkcs11-key", key.token.key_label, "The master key's label in that token");
   passphrase->excludes(file);
   module->excludes(file)->excludes(passphrase)->needs(token)->needs(pin);
-  token->needs(module);
-  pin->needs(module);
+  for (CLI::Option* option : {token, pin, label}) {
+    option->needs(module);
+    YieldTo(option, file);
+    YieldTo(option, passphrase);
+  }
 }
 
 Settings::Settings() {
@@ -62,9 +66,12 @@ void Settings::AddStoreFlags(CLI::App& command) {
   command.option_defaults()->always_capture_default();
   command.add_option("--log-format", log_format, "For standard error")
       ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
-  command.add_option("--data-dir", store.data_directory, "Holds the journal");
-  command.add_option("--witness-dir", store.witness_directory,
-                     "Holds the witness; best on another volume");
+  command.add_option("--data-dir", store.data_directory, "Holds the journal")
+      ->check(ExpandedPath());
+  command
+      .add_option("--witness-dir", store.witness_directory,
+                  "Holds the witness; best on another volume")
+      ->check(ExpandedPath());
   command.add_flag("--ephemeral", store.ephemeral,
                    "Allow tmpfs and overlayfs, for a throwaway store");
   AddMasterKeyFlags(command, "", master);
@@ -87,7 +94,8 @@ void Settings::AddServeFlags(CLI::App& command) {
       ->default_str("");
   AddNumber(command, "--stall-seconds", serve.stall_seconds,
             "Ends a stream whose client is silent for this long", 1);
-  command.add_option("--spool-dir", serve.spool.directory, "Where streamed messages wait");
+  command.add_option("--spool-dir", serve.spool.directory, "Where streamed messages wait")
+      ->check(ExpandedPath());
   AddNumber(command, "--spool-bytes", serve.spool.total_bytes, "The most that may wait there");
   AddNumber(command, "--max-stream-bytes", serve.spool.largest_message,
             "The longest streamed message");

@@ -50,3 +50,6 @@ gtest_discover_tests(state_test DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT T
 
 add_executable(kernel_digests crypto/kernel_digests.cc)
 target_link_libraries(kernel_digests PRIVATE leafsign_kernels)
+
+add_executable(line_signer support/line_signer.cc)
+target_link_libraries(line_signer PRIVATE leafsign_client)

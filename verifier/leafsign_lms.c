@@ -57,11 +57,16 @@ static bool take_key(input* in, leafsign_verifier* verifier) {
   return verifier->tree_key != NULL;
 }
 
-// Takes an LMS signature of that key's types: q, a type, C, the chains, a type and the path.
+// An LMS signature is q, a type, C, the chains, a type and the path.
+static size_t level_size(const shape* s) {
+  return WORD_SIZE + TYPES_SIZE + s->n + tree_signature_size(s);
+}
+
+// Takes one of that key's types.
 static bool take_signature(input* in, leafsign_verifier* verifier) {
   const shape* const s = &verifier->shape;
   const uint8_t* const types = verifier->tree_key - TYPES_SIZE;
-  const size_t size = WORD_SIZE + TYPES_SIZE + s->n + tree_signature_size(s);
+  const size_t size = level_size(s);
   const uint8_t* const signature = verifier->signature = take(in, size);
   return signature != NULL && load_be32(signature) >> s->tree_height == 0 &&
          load_be32(signature + WORD_SIZE) == load_be32(types + WORD_SIZE) &&
@@ -157,11 +162,13 @@ bool leafsign_scheme_begin(leafsign_verifier* verifier, const uint8_t* signature
   input in = {signature, size};
   uint32_t levels = 1;
   uint32_t signed_keys = 0;
-  if (verifier->key->multi_tree && !(take_word(&key, &levels) && take_word(&in, &signed_keys))) {
+  if ((verifier->key->multi_tree && !take_word(&key, &levels)) || !take_key(&key, verifier) ||
+      key.size != 0) {
     return false;
   }
-  if (signed_keys >= MOST_LEVELS || signed_keys + 1 != levels || !take_key(&key, verifier) ||
-      key.size != 0) {
+  // A signature with one level may come without the count, as LMS has it, or with it, as HSS has.
+  if ((size != level_size(&verifier->shape) && !take_word(&in, &signed_keys)) ||
+      signed_keys >= MOST_LEVELS || signed_keys + 1 != levels) {
     return false;
   }
   for (; signed_keys > 0; --signed_keys) {

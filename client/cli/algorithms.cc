@@ -47,8 +47,8 @@ Status ListAlgorithms(Session& session, const Filter& filter) {
 void AddAlgorithmCommands(Session& session) {
   auto [command, filter] = session.Add(session.root(), "algorithms",
                                        "List the parameter sets; needs no daemon", ListAlgorithms);
-  command.add_option("WORD", filter.words,
-                     "Parts of a name or status, \"stateful\" or \"stateless\"; all must match");
+  AddList(command, "WORD", filter.words,
+          "Parts of a name or status, \"stateful\" or \"stateless\"; all must match");
   AddExamples(command, {"leafsign algorithms lsh stateful"});
 }
 

@@ -105,6 +105,7 @@ void AddBenchCommand(Session& session) {
             "With --key: the most signatures (1% of those remaining)", 1, INT64_MAX);
   AddNumber(command, "--seconds", flags.load.seconds,
             "With --key: the longest time (5, unless --count is given)", 1, INT32_MAX);
+  IgnoreVariables(command);
   AddExamples(command, {"leafsign bench --algorithm SLH-DSA-SHA2-128s",
                         "leafsign bench --key scratch --count 100000"});
 }

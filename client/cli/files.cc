@@ -2,12 +2,18 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "api/limits.h"
 
 namespace leafsign {
 
 StatusOr<File> OpenInput(const std::string& path) {
-  return path == "-" ? File(dup(STDIN_FILENO), "standard input") : File::Open(path, O_RDONLY);
+  return path == "-" ? InheritedFile(STDIN_FILENO, "standard input") : File::Open(path, O_RDONLY);
+}
+
+bool IsStandardInput(const std::string& path) {
+  return path == "-" || ResolveOutput(path) == ResolveOutput("/dev/stdin");
 }
 
 StatusOr<std::string> ReadUpTo(const std::string& path, size_t limit) {
@@ -22,6 +28,18 @@ StatusOr<Input> Input::Open(const std::string& path) {
 }
 
 bool Input::small() const { return start_.size() <= kLargestMessage; }
+
+Status Input::MakeRereadable() {
+  if (small() || lseek(file_.descriptor(), 0, SEEK_CUR) >= 0) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(File copy,
+                   File::Open(std::filesystem::temp_directory_path(), O_RDWR | O_TMPFILE));
+  RETURN_IF_ERROR(file_.ReadChunks([&](std::string_view chunk) { return copy.Write(chunk); }));
+  file_ = std::move(copy);
+  return lseek(file_.descriptor(), 0, SEEK_SET) == 0 ? absl::OkStatus()
+                                                     : SystemError("rewind", file_.path());
+}
 
 Status Input::Read(const ChunkSink& sink, ProgressBar& progress) {
   if (small()) {

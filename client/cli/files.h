@@ -23,7 +23,9 @@ class Input {
   bool small() const;
   const std::string& start() const { return start_; }
 
-  // The whole file. A pipe cannot give it twice.
+  // Copies the rest of a long pipe to an unnamed file. Call it before Read.
+  Status MakeRereadable();
+  // The whole file. A long pipe cannot give it twice.
   Status Read(const ChunkSink& sink, ProgressBar& progress);
   // The same, for hashing. Whatever comes of it is void unless `outcome` is OK afterwards.
   Message AsMessage(ProgressBar& progress, Status& outcome);
@@ -39,6 +41,9 @@ class Input {
 StatusOr<File> OpenInput(const std::string& path);
 // Stops after `limit` + 1 bytes.
 StatusOr<std::string> ReadUpTo(const std::string& path, size_t limit);
+
+// Also under a name such as /dev/stdin.
+bool IsStandardInput(const std::string& path);
 
 // Refuses to write binary to a terminal.
 StatusOr<PendingFile> CreateBinaryOutput(const std::string& path, mode_t mode, size_t room = 0);

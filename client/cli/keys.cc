@@ -81,12 +81,10 @@ Status Generate(Session& session, const KeyFlags& flags, Request request,
       ProgressBar("Generating").Follow([&] { return (client->*method)(request); }, ask));
   if (const auto algorithm = FindAlgorithm(response.key().algorithm());
       algorithm.ok() && (*algorithm)->status == kExperimental) {
-    fmt::print(stderr, "warning: {} is experimental; do not rely on it for anything of value\n",
-               (*algorithm)->name);
+    Warn((*algorithm)->name + " is experimental; do not rely on it for anything of value");
   }
   if (flags.reserve == 0U) {
-    fmt::print(stderr,
-               "warning: with no reserve, this key cannot be recovered if its witness is lost\n");
+    Warn("with no reserve, this key cannot be recovered if its witness is lost");
   }
   return session.Report(response, Describe(response.key()));
 }
@@ -100,6 +98,11 @@ Status Create(Session& session, const KeyFlags& flags) {
 
 Status Rotate(Session& session, const KeyFlags& flags) {
   return Generate(session, flags, {}, &Client::RotateKey);
+}
+
+Status Show(Session& session, const KeyFlags& flags) {
+  ASSIGN_OR_RETURN(Client * client, session.client());
+  return ReportKey(session, client->GetKey(flags.name));
 }
 
 template <auto kMethod>
@@ -157,7 +160,7 @@ StatusOr<std::string> Encode(const PublicKey& key, const KeyFlags& flags, bool r
 
 Status Public(Session& session, const KeyFlags& flags) {
   ASSIGN_OR_RETURN(Client * client, session.client());
-  ASSIGN_OR_RETURN(const auto response, client->GetKey(flags.name));
+  ASSIGN_OR_RETURN(const auto response, client->GetKey(flags.name, flags.version));
   const auto& versions = response.key().versions();
   const auto version =
       std::ranges::find(versions, flags.version != 0 ? flags.version : response.key().version(),
@@ -166,12 +169,12 @@ Status Public(Session& session, const KeyFlags& flags) {
     return Error(Code::kNotFound, "key {} has no such version; see `leafsign key show`",
                  Quoted(flags.name));
   }
-  if (session.json() && flags.output == "-") {
+  if (session.json() && ResolveOutput(flags.output) == "-") {
     return session.Report(*version, "");
   }
   ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(version->algorithm()));
-  ASSIGN_OR_RETURN(const PublicKey key,
-                   PublicKey::Parse(AsBytes(version->public_key()), algorithm));
+  ASSIGN_OR_RETURN(const PublicKey in_der, PublicKey::FromDer(AsBytes(version->public_key())));
+  ASSIGN_OR_RETURN(const PublicKey key, PublicKey::FromEitherForm(*algorithm, in_der.raw()));
   const bool rapid = version->rapid_effort() > 0;
   const bool text = flags.format == "pem" || flags.format == "c";
   ASSIGN_OR_RETURN(const std::string encoded, Encode(key, flags, rapid));
@@ -214,13 +217,14 @@ void AddKeyCommands(Session& session) {
   AddNumber(create, "--rapid-effort", create_flags.rapid_effort,
             "Try 2^T counters to make each signature quicker to verify; for XMSS");
   AddExamples(create, {"leafsign key create firmware --algorithm K-XMSS-LSH_10_256"});
-  add("show", "Describe a key and its versions", ByName<&Client::GetKey>);
+  add("show", "Describe a key and its versions", Show);
   session.Add(group, "list", "List the keys", ListKeys);
   auto [print, print_flags] = add("public", "Print a public key", Public);
   print.add_option("--format", print_flags.format, "The encoding (pem)")
       ->transform(CLI::IsMember({"pem", "der", "raw", "c"}, CLI::ignore_case));
   print.add_option("-o,--output", print_flags.output, "A file in place of standard output");
   AddKeyVersionFlag(print, print_flags.version, "The version, if not the newest");
+  IgnoreVariables(print);
   AddExamples(print, {"leafsign key public firmware -o firmware.pem"});
   with_reserve(add("rotate", "Generate a new version, which signs from now on", Rotate));
   add("disable", "Stop a key from signing", ByName<&Client::DisableKey>);

@@ -209,12 +209,14 @@ void AddLedgerCommands(Session& session) {
   AddNumber(list, "--after", list_flags.after, "Only those with a higher sequence number");
   AddNumber(list, "--limit", list_flags.limit, "At most this many");
   AddKeyName(list, "--key", list_flags.key)->description("Only those about this key");
+  IgnoreVariables(list);
   auto [verify, verify_flags] = session.Add(
       group, "verify", "Check the chain, and that no leaf appears twice", VerifyLedgers);
-  verify.add_option("EXPORT", verify_flags.files,
-                    "Exports of one or more stores, in place of the daemon's ledger");
+  AddList(verify, "EXPORT", verify_flags.files,
+          "Exports of one or more stores, in place of the daemon's ledger");
   auto [save, save_flags] = session.Add(group, "export", "Write the ledger as JSON lines", Export);
   save.add_option("FILE,-o,--output", save_flags.file, "A file in place of standard output");
+  IgnoreVariables(save);
   auto [prune, prune_flags] = session.Add(
       group, "prune", "Remove the entries that are in an export and over a day old", Prune);
   prune.add_option("EXPORT", prune_flags.file, "From `leafsign ledger export`")->required();

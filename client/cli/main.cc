@@ -36,6 +36,7 @@ int Run(int argc, char** argv) {
   AddKeyCommands(session);
   AddSignCommand(session);
   AddVerifyCommand(session);
+  AddInspectCommand(session);
   AddStoreCommands(session);
   AddLedgerCommands(session);
   AddBenchCommand(session);

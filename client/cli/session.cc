@@ -6,21 +6,24 @@ namespace leafsign {
 
 Session::Session(Program& program) : program_(program) {
   options_.receipt_directory = ReceiptDirectory();
+  options_.warn = Warn;
   root()
       .add_option("--server", options_.server,
                   "unix:PATH, or HOST:PORT for TLS; replicas may follow, after commas")
       ->capture_default_str();
   root().add_option("--server-ca", options_.server_ca,
                     "Who issued the daemon's certificate, in PEM");
-  root().add_option("--client-cert", options_.client_cert,
-                    "The caller's certificate chain, in PEM");
+  auto* certificate = root().add_option("--client-cert", options_.client_cert,
+                                        "The caller's certificate chain, in PEM");
   root().add_option("--client-key", options_.client_key, "That certificate's key, in PEM");
-  root().add_option("--token-file", options_.token_file,
-                    "A bearer token, in place of a certificate");
+  auto* token = root().add_option("--token-file", options_.token_file,
+                                  "A bearer token, in place of a certificate");
+  // The daemon goes by the token if it is shown both.
+  YieldTo(token, certificate);
   root()
       .add_option_function<uint32_t>(
           "--timeout-seconds",
-          [this](uint32_t seconds) { options_.timeout = absl::Seconds(seconds); },
+          [this](uint32_t seconds) { options_.LimitTime(absl::Seconds(seconds)); },
           "The deadline for one call (300; a day for long work)")
       ->transform(Decimal(1, UINT32_MAX));
   root().add_flag("--json", json_, "Print responses as JSON");
@@ -54,8 +57,16 @@ CLI::Option* AddAlgorithmFlag(CLI::App& command, std::string& algorithm) {
                       "leafsign algorithms");
 }
 
-void AddKeyVersionFlag(CLI::App& command, uint32_t& version, const std::string& help) {
-  AddNumber(command, "--key-version", version, help);
+CLI::Option* AddKeyVersionFlag(CLI::App& command, uint32_t& version, const std::string& help) {
+  return AddNumber(command, "--key-version", version, help);
 }
+
+void IgnoreVariables(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    option->configurable(false);
+  }
+}
+
+void Warn(const std::string& text) { fmt::print(stderr, "warning: {}\n", Printable(text)); }
 
 }  // namespace leafsign

@@ -46,6 +46,7 @@ void AddKeyCommands(Session& session);
 void AddTransferCommands(Session& session, CLI::App& key_group);
 void AddSignCommand(Session& session);
 void AddVerifyCommand(Session& session);
+void AddInspectCommand(Session& session);
 void AddStoreCommands(Session& session);
 void AddLedgerCommands(Session& session);
 void AddBenchCommand(Session& session);
@@ -53,6 +54,11 @@ void AddBenchCommand(Session& session);
 // The shell completes these two.
 CLI::Option* AddKeyName(CLI::App& command, const std::string& flag, std::string& name);
 CLI::Option* AddAlgorithmFlag(CLI::App& command, std::string& algorithm);
-void AddKeyVersionFlag(CLI::App& command, uint32_t& version, const std::string& help);
+CLI::Option* AddKeyVersionFlag(CLI::App& command, uint32_t& version, const std::string& help);
+
+// For a command that reports: a variable that was set for another must not change what it says.
+void IgnoreVariables(CLI::App& command);
+
+void Warn(const std::string& text);
 
 }  // namespace leafsign

@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "api/limits.h"
 #include "client/cli/files.h"
 #include "client/cli/session.h"
@@ -59,20 +57,13 @@ class Signer {
         return Error(Code::kInvalidArgument, "{} is a directory; name the files in it",
                      Quoted(file));
       }
-      if (!inputs.emplace(facts.st_dev, facts.st_ino).second &&
-          std::ranges::count(flags_.files, file) > 1) {
-        return Error(Code::kInvalidArgument, "{} is named twice", Quoted(file));
-      }
+      inputs.emplace(facts.st_dev, facts.st_ino);
     }
+    std::set<std::string> outputs;
     for (size_t i = 0; i < flags_.files.size(); ++i) {
-      RETURN_IF_ERROR(RehearseOutput(OutputOf(i), inputs));
+      RETURN_IF_ERROR(RehearseOutput(OutputOf(i), inputs, outputs));
       if (rapid_effort_ > 0) {
-        RETURN_IF_ERROR(RehearseOutput(CounterOf(i), inputs));
-        if (!InResponse(OutputOf(i)) &&
-            std::filesystem::weakly_canonical(std::filesystem::absolute(CounterOf(i))) ==
-                std::filesystem::weakly_canonical(std::filesystem::absolute(OutputOf(i)))) {
-          return Error(Code::kInvalidArgument, "the signature and the counter need a file each");
-        }
+        RETURN_IF_ERROR(RehearseOutput(CounterOf(i), inputs, outputs));
       }
       RETURN_IF_ERROR(CheckRequestId(RequestFor(i).request_id()));
     }
@@ -101,16 +92,16 @@ class Signer {
   }
 
  private:
-  std::string OutputOf(size_t i) const {
-    return flags_.output.value_or(flags_.files[i] == "-" ? "-" : flags_.files[i] + ".sig");
+  std::string Beside(size_t i, const char* suffix) const {
+    return IsStandardInput(flags_.files[i]) ? "-" : flags_.files[i] + suffix;
   }
-
-  std::string CounterOf(size_t i) const {
-    return flags_.counter.value_or(flags_.files[i] == "-" ? "-" : flags_.files[i] + ".counter");
-  }
+  std::string OutputOf(size_t i) const { return flags_.output.value_or(Beside(i, ".sig")); }
+  std::string CounterOf(size_t i) const { return flags_.counter.value_or(Beside(i, ".counter")); }
 
   // With --json, standard output is for the response, which has the signature and the counter.
-  bool InResponse(const std::string& path) const { return session_.json() && path == "-"; }
+  bool InResponse(const std::string& path) const {
+    return session_.json() && ResolveOutput(path) == "-";
+  }
 
   StatusOr<PendingFile> CreateOutput(const std::string& path, size_t size) const {
     return CreateBinaryOutput(InResponse(path) ? "/dev/null" : path, kPublicMode, size);
@@ -125,16 +116,25 @@ class Signer {
     return Outputs{i, std::move(signature), std::move(counter)};
   }
 
-  Status RehearseOutput(const std::string& path, const FileIds& inputs) const {
+  Status RehearseOutput(const std::string& path, const FileIds& inputs,
+                        std::set<std::string>& outputs) const {
     struct stat facts = {};
     const bool exists = path != "-" && stat(path.c_str(), &facts) == 0;
-    if (exists && S_ISREG(facts.st_mode) && inputs.contains({facts.st_dev, facts.st_ino})) {
+    const bool discarded = InResponse(path) || (exists && S_ISCHR(facts.st_mode));
+    if (!outputs.insert(ResolveOutput(path)).second && !discarded) {
+      return Error(Code::kInvalidArgument,
+                   "{} would be written twice; signatures and counters need a file each",
+                   Quoted(path));
+    }
+    if (exists && S_ISFIFO(facts.st_mode)) {
+      return absl::OkStatus();  // Opening a named pipe and closing it again would end its reader.
+    }
+    ASSIGN_OR_RETURN(const PendingFile output, CreateOutput(path, signature_size_));
+    if (exists && !output.direct() && inputs.contains({facts.st_dev, facts.st_ino})) {
       return Error(Code::kInvalidArgument, "a signature would overwrite {}, which is to be signed",
                    Quoted(path));
     }
-    // Opening a named pipe and closing it again would end its reader.
-    return exists && S_ISFIFO(facts.st_mode) ? absl::OkStatus()
-                                             : CreateOutput(path, signature_size_).status();
+    return absl::OkStatus();
   }
 
   v1::SignRequest RequestFor(size_t i) const {
@@ -153,7 +153,7 @@ class Signer {
     const auto message = [&](const ChunkSink& sink) { return input.Read(sink, progress_); };
     const auto sign = [&] { return client_.SignStream(RequestFor(i), message); };
     const auto ask = [&] {
-      const auto key = client_.GetKey(flags_.key);
+      const auto key = client_.GetKey(flags_.key, flags_.version);
       return key.ok() && key->has_search_progress() ? std::optional(key->search_progress())
                                                     : std::nullopt;
     };
@@ -222,19 +222,19 @@ class Signer {
 
 Status Sign(Session& session, const SignFlags& flags) {
   if (flags.files.size() > 1 &&
-      (flags.output || flags.counter || std::ranges::count(flags.files, "-") != 0)) {
+      (flags.output || flags.counter || std::ranges::any_of(flags.files, IsStandardInput))) {
     return Error(Code::kInvalidArgument,
                  "-o, --counter and standard input are for signing one file only");
   }
   ASSIGN_OR_RETURN(Client * client, session.client());
-  ASSIGN_OR_RETURN(const auto key, client->GetKey(flags.key));
+  ASSIGN_OR_RETURN(const auto key, client->GetKey(flags.key, flags.version));
   ASSIGN_OR_RETURN(const Algorithm* algorithm, FindAlgorithm(key.key().algorithm()));
   const uint32_t rapid_effort = key.key().rapid_effort();
   if (rapid_effort == 0 && flags.counter) {
     return Error(Code::kInvalidArgument, "key {} is not rapid; leave --counter out",
                  Quoted(flags.key));
   }
-  if (rapid_effort > 0 && flags.files[0] == "-" && !flags.counter && !session.json()) {
+  if (rapid_effort > 0 && IsStandardInput(flags.files[0]) && !flags.counter && !session.json()) {
     return Error(Code::kInvalidArgument, "key {} is rapid; to sign standard input, give --counter",
                  Quoted(flags.key));
   }
@@ -242,7 +242,7 @@ Status Sign(Session& session, const SignFlags& flags) {
   RETURN_IF_ERROR(signer.Rehearse());
   Status status = signer.SignAll();
   if (const Status saved = client->receipts().Save(); !saved.ok()) {
-    fmt::print(stderr, "warning: {}\n", MessageOf(saved));
+    Warn(MessageOf(saved));
   }
   return status;
 }
@@ -252,13 +252,15 @@ Status Sign(Session& session, const SignFlags& flags) {
 void AddSignCommand(Session& session) {
   auto [command, flags] =
       session.Add(session.root(), "sign", "Sign files, and write each signature to FILE.sig", Sign);
-  command.add_option("FILE", flags.files, "Signed byte for byte; - is standard input")->required();
+  AddList(command, "FILE", flags.files, "Signed byte for byte; - is standard input")->required();
   AddKeyName(command, "--key", flags.key)->required();
   AddKeyVersionFlag(command, flags.version, "The version, if not the newest");
-  command.add_option("-o,--output", flags.output,
-                     "Where to write the signature of one file; - is standard output");
-  command.add_option("--counter", flags.counter,
-                     "For a rapid key: where to write the counter, if not FILE.counter");
+  AddOptional(command, "-o,--output", flags.output,
+              "Where to write the signature of one file; - is standard output")
+      ->configurable(false);
+  AddOptional(command, "--counter", flags.counter,
+              "For a rapid key: where to write the counter, if not FILE.counter")
+      ->configurable(false);
   command.add_option("--request-id", flags.request_id,
                      "Running the same command again with this ID costs no second leaf");
   command.add_option("--prehash", flags.prehash,

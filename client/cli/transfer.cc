@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/limits.h"
 #include "api/share_list.h"
@@ -66,11 +66,12 @@ Status Import(Session& session, const TransferFlags& flags) {
 void AddTransferCommands(Session& session, CLI::App& key_group) {
   auto [transfer, flags] = session.Add(
       key_group, "transfer", "Close shares here, and seal them for another store", Transfer);
-  AddKeyName(transfer, "NAME", flags.name);
-  transfer.add_flag("--all", flags.all, "Every key, in place of NAME");
-  transfer.add_option("--shares", flags.shares,
-                      "Of the newest version, such as 12-23,31; by default all, of all versions");
+  const CLI::Option* name = AddKeyName(transfer, "NAME", flags.name);
+  const CLI::Option* all = transfer.add_flag("--all", flags.all, "Every key, in place of NAME");
+  AddOptional(transfer, "--shares", flags.shares,
+              "Of the newest version, such as 12-23,31; by default all, of all versions");
   AddKeyVersionFlag(transfer, flags.version, "The only version to transfer");
+  YieldTo(all, name);
   transfer
       .add_option("--to", flags.recipient, "The identity from `leafsign status` at the destination")
       ->required();

@@ -1,21 +1,21 @@
-#include "api/counter.h"
+#include <filesystem>
+
 #include "api/limits.h"
+#include "client/cli/causes.h"
 #include "client/cli/files.h"
 #include "client/cli/session.h"
 #include "crypto/catalogue.h"
 #include "crypto/dispatch.h"
-#include "crypto/scheme.h"
+#include "crypto/key_file.h"
+#include "crypto/key_set.h"
 
 namespace leafsign {
 namespace {
 
-// Far more than any public key or signature has.
-constexpr size_t kLargestSmallFile = size_t{1} << 20;
-
 struct VerifyFlags {
   std::string key;
   uint32_t version = 0;
-  std::optional<std::string> public_key;
+  std::vector<std::string> public_keys;
   std::optional<std::string> algorithm;
   std::vector<std::string> files;
   std::optional<std::string> signature;
@@ -32,7 +32,7 @@ class Verifier {
 
   Status VerifyAll() {
     ASSIGN_OR_RETURN(prehash_, FindPrehash(flags_.prehash));
-    RETURN_IF_ERROR(flags_.public_key ? LoadPublicKey(*flags_.public_key) : LookUpKey());
+    RETURN_IF_ERROR(flags_.key.empty() ? LoadPublicKeys() : LookUpKey());
     Status status;
     for (size_t i = 0; i < flags_.files.size() && status.ok(); ++i) {
       status = Add(flags_.files[i]);
@@ -42,65 +42,76 @@ class Verifier {
   }
 
  private:
-  Status LoadPublicKey(const std::string& file) {
+  Status LoadPublicKeys() {
     ASSIGN_OR_RETURN(path_, ChooseCodePath());
     const Algorithm* algorithm = nullptr;
     if (flags_.algorithm) {
       ASSIGN_OR_RETURN(algorithm, FindAlgorithm(*flags_.algorithm));
     }
-    ASSIGN_OR_RETURN(const std::string encoded, ReadUpTo(file, kLargestSmallFile));
-    ASSIGN_OR_RETURN(public_key_, PublicKey::Parse(AsBytes(encoded), algorithm));
-    ASSIGN_OR_RETURN(frame_, Frame(*public_key_, AsBytes(flags_.context), prehash_));
+    for (const std::string& file : flags_.public_keys) {
+      ASSIGN_OR_RETURN(const std::string encoded, ReadUpTo(file, kLargestKeyFile));
+      const StatusOr<std::vector<PublicKey>> keys = ReadPublicKeys(AsBytes(encoded), algorithm);
+      if (!keys.ok()) {
+        return Error(keys.status().code(), "{}: {}", Quoted(file), MessageOf(keys.status()));
+      }
+      keys_.insert(keys_.end(), keys->begin(), keys->end());
+    }
+    ASSIGN_OR_RETURN(offline_, KeySet::For(keys_, AsBytes(flags_.context), prehash_, rapid_));
     return absl::OkStatus();
   }
 
   Status LookUpKey() {
     ASSIGN_OR_RETURN(Client * client, session_.client());
-    ASSIGN_OR_RETURN(const auto response, client->GetKey(flags_.key));
+    ASSIGN_OR_RETURN(const auto response, client->GetKey(flags_.key, flags_.version));
     rapid_ = rapid_ || response.key().rapid_effort() > 0;
+    for (const v1::KeyVersion& version : response.key().versions()) {
+      // They only help to explain a verdict, and a newer daemon may have sets that this lacks.
+      if (const auto key = PublicKey::FromDer(AsBytes(version.public_key())); key.ok()) {
+        const bool tried = flags_.version == 0 || flags_.version == version.version();
+        (tried ? keys_ : other_keys_).push_back(*key);
+      }
+    }
     return absl::OkStatus();
   }
 
   Status Add(const std::string& file) {
     ASSIGN_OR_RETURN(Input input, Input::Open(file));
-    ASSIGN_OR_RETURN(std::string signature,
-                     ReadUpTo(flags_.signature.value_or(file + ".sig"), kLargestSmallFile));
-    std::optional<std::string> counter;
+    v1::VerifyRequest request;
+    ASSIGN_OR_RETURN(*request.mutable_signature(),
+                     ReadUpTo(flags_.signature.value_or(file + ".sig"), kLargestSignature));
     if (rapid_) {
-      ASSIGN_OR_RETURN(counter, ReadUpTo(flags_.counter.value_or(file + ".counter"), kCounterSize));
+      ASSIGN_OR_RETURN(*request.mutable_counter(),
+                       ReadUpTo(flags_.counter.value_or(file + ".counter"), kCounterSize));
     }
     RETURN_IF_ERROR(input.Digest(prehash_, progress_));
-    if (!public_key_) {
-      return AskDaemon(input, std::move(signature), counter);
-    }
-    Status read;
-    v1::VerifyResponse response;
-    ASSIGN_OR_RETURN(const bool valid,
-                     VerifyCounted(path_, *public_key_, frame_, input.AsMessage(progress_, read),
-                                   AsBytes(signature), counter));
-    response.set_valid(valid);
-    RETURN_IF_ERROR(read);
-    return Deliver(response);
+    return offline_ ? VerifyHere(input, request) : AskDaemon(input, std::move(request));
   }
 
-  Status AskDaemon(Input& input, std::string signature, const std::optional<std::string>& counter) {
-    const size_t size = input.start().size() + signature.size();
+  Status VerifyHere(Input& input, const v1::VerifyRequest& request) {
+    RETURN_IF_ERROR(offline_->size() > 1 ? input.MakeRereadable() : absl::OkStatus());
+    Status read;
+    const std::optional<size_t> signer =
+        offline_->FindSigner(path_, input.AsMessage(progress_, read), AsBytes(request.signature()),
+                             AsBytes(request.counter()));
+    RETURN_IF_ERROR(read);
+    v1::VerifyResponse response;
+    response.set_valid(signer.has_value());
+    return Deliver(request, response);
+  }
+
+  Status AskDaemon(Input& input, v1::VerifyRequest request) {
+    const size_t size = input.start().size() + request.signature().size();
     if (batch_.items_size() == kLargestBatch || batch_bytes_ + size > kLargestMessage) {
       RETURN_IF_ERROR(SendBatch());
     }
-    v1::VerifyRequest request;
     request.set_key(flags_.key);
     request.set_key_version(flags_.version);
     request.set_context(flags_.context);
     request.set_prehash(flags_.prehash);
-    request.set_signature(std::move(signature));
-    if (counter) {
-      request.set_counter(*counter);
-    }
     if (!input.small()) {
       ASSIGN_OR_RETURN(Client * client, session_.client());
-      return Deliver(client->VerifyStream(
-          request, [&](const ChunkSink& sink) { return input.Read(sink, progress_); }));
+      const auto message = [&](const ChunkSink& sink) { return input.Read(sink, progress_); };
+      return Deliver(request, client->VerifyStream(request, message));
     }
     request.set_message(input.start());
     *batch_.add_items() = std::move(request);
@@ -116,20 +127,37 @@ class Verifier {
     }
     ASSIGN_OR_RETURN(Client * client, session_.client());
     ASSIGN_OR_RETURN(const auto outcomes, client->VerifyBatch(batch));
-    for (const StatusOr<v1::VerifyResponse>& outcome : outcomes) {
-      RETURN_IF_ERROR(Deliver(outcome));
+    for (int i = 0; i < batch.items_size(); ++i) {
+      RETURN_IF_ERROR(Deliver(batch.items(i), outcomes[i]));
     }
     return absl::OkStatus();
   }
 
-  Status Deliver(const StatusOr<v1::VerifyResponse>& response) {
+  std::string CauseFor(const std::string& file, const v1::VerifyRequest& request) const {
+    Rejection rejection = {.keys = keys_,
+                           .other_keys = other_keys_,
+                           .signature = request.signature(),
+                           .counter = rapid_ ? std::optional(request.counter()) : std::nullopt,
+                           .context = flags_.context,
+                           .prehash = prehash_,
+                           .may_be_rapid = offline_ && !rapid_};
+    if (std::error_code ignored;
+        file != "-" && std::filesystem::file_size(file, ignored) <= kLargestMessage) {
+      if (StatusOr<std::string> message = ReadUpTo(file, kLargestMessage); message.ok()) {
+        rejection.message = *std::move(message);
+      }
+    }
+    return LikelyCause(rejection);
+  }
+
+  Status Deliver(const v1::VerifyRequest& request, const StatusOr<v1::VerifyResponse>& response) {
     RETURN_IF_ERROR(response.status());
     const std::string& file = flags_.files[delivered_++];
     progress_.Erase();
-    if (!response->valid()) {
-      verdict_.Update(
-          WithReason(Error(Code::kInvalidArgument, "the signature on {} is invalid", Quoted(file)),
-                     Program::kInvalidSignature));
+    if (!response->valid() && verdict_.ok()) {
+      verdict_ = WithReason(Error(Code::kInvalidArgument, "the signature on {} is invalid: {}",
+                                  Quoted(file), CauseFor(file, request)),
+                            Program::kInvalidSignature);
     }
     RETURN_IF_ERROR(session_.Report(
         *response,
@@ -146,23 +174,24 @@ class Verifier {
   // the start of a message as the whole.
   bool rapid_ = flags_.rapid || flags_.counter;
   const Prehash* prehash_ = nullptr;
+  std::vector<PublicKey> keys_;
+  std::vector<PublicKey> other_keys_;  // The versions that --key-version leaves out.
   ProgressBar progress_{"Verifying"};
   size_t delivered_ = 0;
   Status verdict_;
 
-  std::optional<PublicKey> public_key_;  // With this, no daemon is needed.
+  std::optional<KeySet> offline_;  // With this, no daemon is needed.
   CodePath path_ = {};
-  Bytes frame_;
 
   v1::VerifyBatchRequest batch_;
   size_t batch_bytes_ = 0;
 };
 
 Status CheckFlags(const VerifyFlags& flags) {
-  if (flags.key.empty() != flags.public_key.has_value()) {
+  if (flags.key.empty() == flags.public_keys.empty()) {
     return Error(Code::kInvalidArgument, "give either --key or --public-key");
   }
-  if (flags.public_key ? flags.version != 0 : flags.algorithm.has_value()) {
+  if (flags.key.empty() ? flags.version != 0 : flags.algorithm.has_value()) {
     return Error(Code::kInvalidArgument,
                  "--algorithm goes with --public-key, and --key-version with --key");
   }
@@ -170,13 +199,13 @@ Status CheckFlags(const VerifyFlags& flags) {
     return Error(Code::kInvalidArgument,
                  "--signature and --counter are for verifying one file only");
   }
-  const auto piped = std::ranges::count(flags.files, "-");
+  const auto piped = std::ranges::count_if(flags.files, IsStandardInput);
   if (piped != 0 && !flags.signature) {
     return Error(Code::kInvalidArgument, "to verify standard input, give --signature");
   }
-  if (piped + (flags.signature == "-" ? 1 : 0) + (flags.counter == "-" ? 1 : 0) +
-          (flags.public_key == "-" ? 1 : 0) >
-      1) {
+  std::vector<std::string> others = flags.public_keys;
+  others.insert(others.end(), {flags.signature.value_or(""), flags.counter.value_or("")});
+  if (piped + std::ranges::count_if(others, IsStandardInput) > 1) {
     return Error(Code::kInvalidArgument, "standard input can be only one of the files");
   }
   return absl::OkStatus();
@@ -193,17 +222,27 @@ void AddVerifyCommand(Session& session) {
   auto [command, flags] =
       session.Add(session.root(), "verify",
                   "Check files against FILE.sig; exits with 1 if one is invalid", VerifyFiles);
-  command.add_option("FILE", flags.files, "- is standard input")->required();
-  AddKeyName(command, "--key", flags.key);
-  AddKeyVersionFlag(command, flags.version, "The only version to accept");
-  command.add_option("--public-key", flags.public_key,
-                     "A file with a key in PEM or DER; needs no daemon");
-  command.add_option("--algorithm", flags.algorithm,
-                     "The algorithm that key must have; with this it may be raw");
-  command.add_option("--signature", flags.signature, "The signature of one file, if not FILE.sig");
-  command.add_option("--counter", flags.counter,
-                     "For a rapid key: the counter of one file's signature");
-  command.add_flag("--rapid", flags.rapid, "The public key is rapid; read each FILE.counter");
+  AddList(command, "FILE", flags.files, "- is standard input")->required();
+  const CLI::Option* key = AddKeyName(command, "--key", flags.key);
+  const CLI::Option* version =
+      AddKeyVersionFlag(command, flags.version, "The only version to accept");
+  const CLI::Option* public_key =
+      AddList(command, "--public-key", flags.public_keys,
+              "Keys or certificates in PEM or DER; may be repeated, and needs no daemon");
+  YieldTo(key, public_key);
+  YieldTo(version, public_key);
+  YieldTo(public_key, key);
+  for (CLI::Option* option :
+       {AddOptional(command, "--algorithm", flags.algorithm,
+                    "The algorithm that key must have; with this it may be raw"),
+        AddOptional(command, "--signature", flags.signature,
+                    "The signature of one file, if not FILE.sig"),
+        AddOptional(command, "--counter", flags.counter,
+                    "For a rapid key: the counter of one file's signature"),
+        command.add_flag("--rapid", flags.rapid,
+                         "The public key is rapid; read each FILE.counter")}) {
+    option->configurable(false);
+  }
   command.add_option("--prehash", flags.prehash, "As it was given to sign");
   command.add_option("--context", flags.context, "As it was given to sign");
   AddExamples(command, {"leafsign verify --key firmware firmware.bin",

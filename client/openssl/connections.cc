@@ -20,6 +20,7 @@ constexpr absl::Duration kLongestShutdown = absl::Seconds(2);
 StatusOr<ClientOptions> OptionsOf(const Host& host) {
   ClientOptions options;
   options.receipt_directory = ReceiptDirectory();
+  options.warn = Warn;
   const auto read = [&](const char* name, std::string& value) {
     const char* variable = secure_getenv(("LEAFSIGN_" + absl::AsciiStrToUpper(name)).c_str());
     const bool is_set = variable != nullptr && *variable != '\0';
@@ -37,7 +38,7 @@ StatusOr<ClientOptions> OptionsOf(const Host& host) {
     return Error(Code::kInvalidArgument, "timeout_seconds is {}, not a positive whole number",
                  Quoted(timeout));
   }
-  options.timeout = absl::Seconds(seconds);
+  options.LimitTime(absl::Seconds(seconds));
   return options;
 }
 
@@ -137,6 +138,8 @@ class Connections {
 }  // namespace
 
 StatusOr<ClientLease> LeaseClient(const Host& host) { return Connections::Get().Lease(host); }
+
+void Warn(const std::string& text) { fmt::print(stderr, "leafsign: warning: {}\n", text); }
 
 void Disconnect(const Host& host) { Connections::Get().Close(host); }
 

@@ -20,6 +20,9 @@ struct ClientLease {
 // Connects if need be, with the settings in the environment and the host's openssl.cnf.
 StatusOr<ClientLease> LeaseClient(const Host& host);
 
+// On standard error, since OpenSSL shows its error queue only after a failure.
+void Warn(const std::string& text);
+
 void Disconnect(const Host& host);
 
 }  // namespace leafsign::provider

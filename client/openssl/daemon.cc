@@ -9,7 +9,7 @@ namespace leafsign::provider {
 StatusOr<PublicKey> FetchPublicKey(const Host& host, RemoteKey& key) {
   RETURN_IF_ERROR(CheckKeyName(key.name));
   ASSIGN_OR_RETURN(const ClientLease lease, LeaseClient(host));
-  ASSIGN_OR_RETURN(const v1::GetKeyResponse response, lease.client->GetKey(key.name));
+  ASSIGN_OR_RETURN(const v1::GetKeyResponse response, lease.client->GetKey(key.name, key.version));
   if (response.key().rapid_effort() > 0) {
     return Error(
         Code::kInvalidArgument,
@@ -47,7 +47,7 @@ StatusOr<Bytes> SignInDaemon(const Host& host, const RemoteKey& key, ByteView co
   ASSIGN_OR_RETURN(const v1::SignResponse response, sign());
   // To fail now would waste the leaf.
   if (const Status saved = lease.client->receipts().Save(); !saved.ok()) {
-    fmt::print(stderr, "leafsign: warning: {}\n", MessageOf(saved));
+    Warn(MessageOf(saved));
   }
   return Copy(AsBytes(response.signature()));
 }

@@ -16,6 +16,9 @@ class Offers {
     for (const KeyType& type : KeyTypes()) {
       const char* names = type.all_names.c_str();
       Add(OSSL_OP_KEYMGMT, names, "", KeyManagement(type));
+      if (!type.tls_alias.empty()) {
+        Add(OSSL_OP_KEYMGMT, type.tls_alias.c_str(), "", KeyManagement(type));
+      }
       Add(OSSL_OP_SIGNATURE, names, "", Signature());
       Add(OSSL_OP_DECODER, names, ",input=der,structure=SubjectPublicKeyInfo", DerDecoder(type));
       Add(OSSL_OP_ENCODER, names, ",output=der,structure=SubjectPublicKeyInfo", DerEncoder());

@@ -33,8 +33,8 @@ void FreeKey(void* key) { delete static_cast<Key*>(key); }
 int RefusePrivateKey(const Host& host) {
   return host.Try(Failure::kKey, [] {
     return Error(Code::kPermissionDenied,
-                 "private keys live only in the daemon; name one as leafsign:NAME, or write its "
-                 "public key with -pubout");
+                 "private keys live only in the daemon; name one as leafsign:NAME, write its "
+                 "public key with -pubout, or sign with -propquery ?provider=leafsign");
   });
 }
 

@@ -37,6 +37,9 @@ std::vector<KeyType> MakeKeyTypes() {
         // CMS looks up the first name, and OpenSSL 4 knows HSS only by its ASN.1 name.
         types.push_back({name, asn1_name, oid, fmt::format("{}:{}:{}", asn1_name, name, oid),
                          &algorithm, prehash});
+        if (!prehash && !algorithm.prehash_oid.empty()) {
+          types.back().tls_alias = std::string(oid).insert(oid.rfind('.') + 1, "0");
+        }
       }
     }
   }

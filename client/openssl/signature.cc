@@ -12,6 +12,7 @@ namespace {
 
 // Later versions of OpenSSL have these, which the headers of 3.0 lack.
 constexpr const char* kContextParam = "context-string";
+constexpr const char* kEncodingParam = "message-encoding";
 constexpr const char* kSignatureParam = "signature";
 enum MessageFunction {
   kSignMessageInit = 27,
@@ -39,6 +40,12 @@ int With(void* context, const Work& work) {
 }
 
 Status ReadParams(Operation& operation, const OSSL_PARAM* params) {
+  int encoding = 1;
+  if (const OSSL_PARAM* param = OSSL_PARAM_locate_const(params, kEncodingParam);
+      param != nullptr && (OSSL_PARAM_get_int(param, &encoding) != 1 || encoding != 1)) {
+    return Error(Code::kUnimplemented, "this provider has only pure signatures; {} must be 1",
+                 kEncodingParam);
+  }
   RETURN_IF_ERROR(ReadBytesParam(params, kContextParam, operation.context));
   return ReadBytesParam(params, kSignatureParam, operation.signature);
 }
@@ -171,9 +178,9 @@ int SetOperationParams(void* context, const OSSL_PARAM* params) {
 }
 
 const OSSL_PARAM* SettableOperationParams(void*, void*) {
-  static const OSSL_PARAM params[] = {OSSL_PARAM_octet_string(kContextParam, nullptr, 0),
-                                      OSSL_PARAM_octet_string(kSignatureParam, nullptr, 0),
-                                      OSSL_PARAM_END};
+  static const OSSL_PARAM params[] = {
+      OSSL_PARAM_octet_string(kContextParam, nullptr, 0), OSSL_PARAM_int(kEncodingParam, nullptr),
+      OSSL_PARAM_octet_string(kSignatureParam, nullptr, 0), OSSL_PARAM_END};
   return params;
 }
 

@@ -27,8 +27,8 @@ StatusOr<Bytes> SignWith(const Key& key, ByteView context, ByteView message) {
   RETURN_IF_ERROR(ChooseCodePath().status());
   ASSIGN_OR_RETURN(Bytes signature, SignInDaemon(*key.host, *key.held, context, message));
   // A bare LMS key appears as HSS with one level, whose signatures start with a count of zero.
-  if (algorithm.hss && signature.size() + 4 == algorithm.signature_size()) {
-    signature.insert(signature.begin(), 4, 0);
+  if (algorithm.hss && signature.size() + kHssCountSize == algorithm.signature_size()) {
+    signature.insert(signature.begin(), kHssCountSize, 0);
   }
   if (!VerifyWith(key, context, message, signature).ok()) {
     return Error(Code::kFailedPrecondition,

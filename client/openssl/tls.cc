@@ -33,14 +33,17 @@ int Announce(const KeyType& type, OSSL_CALLBACK* callback, void* argument) {
   int oldest_version = TLS1_3_VERSION;
   int no_newest_version = 0;
   // The names are in provider-base(7) from OpenSSL 3.2 on.
-  const std::array scheme = {TextParam("tls-sigalg-iana-name", tls_name),
-                             TextParam("tls-sigalg-name", type.name),
-                             TextParam("tls-sigalg-oid", type.oid),
-                             OSSL_PARAM_construct_uint("tls-sigalg-code-point", &code_point),
-                             OSSL_PARAM_construct_uint("tls-sigalg-sec-bits", &bits),
-                             OSSL_PARAM_construct_int("tls-min-tls", &oldest_version),
-                             OSSL_PARAM_construct_int("tls-max-tls", &no_newest_version),
-                             OSSL_PARAM{}};
+  const std::array scheme = {
+      TextParam("tls-sigalg-iana-name", tls_name),
+      TextParam("tls-sigalg-name", type.name),
+      TextParam("tls-sigalg-oid", type.oid),
+      TextParam("tls-sigalg-keytype", type.tls_alias.empty() ? type.name : type.tls_alias),
+      TextParam("tls-sigalg-keytype-oid", type.oid),
+      OSSL_PARAM_construct_uint("tls-sigalg-code-point", &code_point),
+      OSSL_PARAM_construct_uint("tls-sigalg-sec-bits", &bits),
+      OSSL_PARAM_construct_int("tls-min-tls", &oldest_version),
+      OSSL_PARAM_construct_int("tls-max-tls", &no_newest_version),
+      OSSL_PARAM{}};
   return callback(scheme.data(), argument);
 }
 

@@ -47,10 +47,15 @@ Status Rules::Check(const CallerNames& caller, const Need& need) const {
   const bool one_key = need.scope == Need::Scope::kOneKey;
   RETURN_IF_ERROR(one_key ? CheckKeyName(need.key) : absl::OkStatus());
   const char* scope = need.scope == Need::Scope::kSomeKey ? "any key" : "all keys (\"*\")";
-  return Error(Code::kPermissionDenied,
-               "{} lacks the role {} on {}; ask for an [[allow]] rule in the daemon's config",
-               Quoted(caller.front()), kRoleNames.at(static_cast<size_t>(need.role)),
-               one_key ? "key " + Quoted(need.key) : scope);
+  const std::string keys = one_key ? "key " + Quoted(need.key) : scope;
+  // Clients read a key before they sign with it, so this refusal must not speak of verifying alone.
+  const std::string lack =
+      need.role == AccessRole::kVerify
+          ? fmt::format("has no role on {}, so it may neither sign nor verify", keys)
+          : fmt::format("lacks the role {} on {}", kRoleNames.at(static_cast<size_t>(need.role)),
+                        keys);
+  return Error(Code::kPermissionDenied, "{} {}; ask for an [[allow]] rule in the daemon's config",
+               Quoted(caller.front()), lack);
 }
 
 std::vector<Quota> Rules::QuotasOf(const CallerNames& caller, const std::string& key) const {

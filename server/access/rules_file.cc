@@ -2,7 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
-#include "common/file.h"
+#include <filesystem>
+
+#include "common/config_file.h"
 #include "server/access/rules_parser.h"
 
 namespace leafsign {
@@ -18,17 +20,11 @@ std::shared_ptr<const Rules> RulesFile::rules() const {
 }
 
 StatusOr<std::string> RulesFile::Read() const {
-  constexpr size_t kLargestFile = size_t{4} << 20;
-  if (path_.empty()) {
-    return "";
+  // A pipe would give its rules only once.
+  if (std::error_code ignored; std::filesystem::is_other(path_, ignored)) {
+    return Error(Code::kInvalidArgument, "the config {} must be a regular file", Quoted(path_));
   }
-  ASSIGN_OR_RETURN(const File file, File::Open(path_, O_RDONLY | O_NONBLOCK));
-  ASSIGN_OR_RETURN(const struct stat facts, file.Stat());
-  if (!S_ISREG(facts.st_mode) || std::cmp_greater(facts.st_size, kLargestFile)) {
-    return Error(Code::kInvalidArgument, "the config {} must be a regular file of at most 4 MiB",
-                 Quoted(path_));
-  }
-  return file.ReadUpTo(kLargestFile);
+  return ReadConfigFile(path_);
 }
 
 Status RulesFile::Load(const StatusOr<std::string>& text) {

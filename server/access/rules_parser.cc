@@ -3,10 +3,10 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/limits.h"
-#include "common/config_error.h"
+#include "common/config_file.h"
 
 namespace leafsign {
 namespace {
@@ -116,6 +116,21 @@ Status ReadGrant(const toml::node& table, Rules& rules) {
              : absl::OkStatus();
 }
 
+// Such as "90m", "7d" or "1d12h". Abseil knows no days, so they are read as hours and multiplied.
+bool ParsePeriod(const std::string& text, absl::Duration& period) {
+  const size_t mark = text.find('d');
+  const bool has_days = mark != std::string::npos;
+  const std::string rest = has_days ? text.substr(mark + 1) : text;
+  absl::Duration days;
+  if ((has_days && (text.find_first_not_of("0123456789.") != mark ||
+                    !absl::ParseDuration(text.substr(0, mark) + "h", &days))) ||
+      !absl::ParseDuration(rest.empty() ? "0" : rest, &period) || rest.starts_with('-')) {
+    return false;
+  }
+  period += 24 * days;
+  return period >= absl::Seconds(1);
+}
+
 Status ReadLimit(const toml::node& table, Rules& rules) {
   ASSIGN_OR_RETURN(const Fields fields,
                    Fields::Of(table, {"callers", "keys", "signatures", "period"}));
@@ -127,10 +142,8 @@ Status ReadLimit(const toml::node& table, Rules& rules) {
   }
   limit.quota.signatures = signatures;
   if (fields.Has("period") &&
-      (!absl::ParseDuration(Lower(fields.One<std::string>("period").value_or("")),
-                            &limit.quota.period) ||
-       limit.quota.period < absl::Seconds(1))) {
-    return fields.Refuse("period", R"(a time in h, m or s, such as "24h")");
+      !ParsePeriod(Lower(fields.One<std::string>("period").value_or("")), limit.quota.period)) {
+    return fields.Refuse("period", R"(a time in d, h, m or s, such as "7d" or "90m")");
   }
   return absl::OkStatus();
 }
@@ -138,12 +151,7 @@ Status ReadLimit(const toml::node& table, Rules& rules) {
 }  // namespace
 
 StatusOr<Rules> ParseRules(std::string_view toml) {
-  toml::table file;
-  try {
-    file = toml::parse(toml);
-  } catch (const toml::parse_error& error) {
-    return ConfigError(error);
-  }
+  ASSIGN_OR_RETURN(const toml::table file, ParseConfig(toml));
   constexpr std::array kReaders = {ReadToken, ReadGrant, ReadLimit};
   Rules rules;
   for (const auto& [key, node] : file) {

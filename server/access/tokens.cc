@@ -11,7 +11,7 @@ namespace leafsign {
 std::string HashOfToken(std::string_view token) { return AsString(Sha256Of({AsBytes(token)})); }
 
 StatusOr<std::string> NewToken(const std::string& name, const std::string& path) {
-  if (!CheckKeyName(name).ok() || path == "-") {
+  if (!CheckKeyName(name).ok() || ResolveOutput(path) == "-") {
     return Error(Code::kInvalidArgument,
                  "a token needs a file, and a name of 1 to 128 characters of A-Za-z0-9._-");
   }

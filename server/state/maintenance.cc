@@ -111,9 +111,11 @@ StatusOr<bool> InitialiseStore(const StoreOptions& options, const MasterKey& mas
 Status ChangeMasterKey(const StoreOptions& options, const MasterKey& master,
                        const MasterKey& new_master) {
   Storage storage(options);
-  RETURN_IF_ERROR(storage.OpenFiles(UnlockWith(master)));
+  stored::WrappedStoreKey former;
+  RETURN_IF_ERROR(storage.OpenFiles(
+      [&](const stored::WrappedStoreKey& wrapped) { return master.Unwrap(former = wrapped); }));
   RETURN_IF_ERROR(new_master.CreateIfAbsent());
-  ASSIGN_OR_RETURN(const auto wrapped, new_master.Wrap(storage.keyring()));
+  ASSIGN_OR_RETURN(const auto wrapped, new_master.Wrap(storage.keyring(), &former));
   // A replica that loses its disk gets the store key from there.
   RETURN_IF_ERROR(options.shared_table ? WriteCluster(*options.shared_table, storage.keyring(),
                                                       wrapped, /*replace=*/true)

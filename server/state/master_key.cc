@@ -33,8 +33,14 @@ std::string_view FlagFor(Wrapped::Source source) {
 
 const char* Text(const Secret& secret) { return reinterpret_cast<const char*>(secret.data()); }
 
-StatusOr<Keyring> FromKeyFile(const std::string& path) {
-  ASSIGN_OR_RETURN(const Secret text, ReadSecretFile(path, "master key file"));
+// Each use of the master key reads it once, since it may come through a pipe.
+StatusOr<Secret> ReadText(const MasterKey& master) {
+  return SourceOf(master) == Wrapped::KEY_FILE
+             ? ReadSecretFile(master.key_file, "master key file")
+             : ReadSecretFile(master.passphrase_file, "master passphrase file");
+}
+
+StatusOr<Keyring> FromKeyFile(const Secret& text, const std::string& path) {
   Secret key(Keyring::kKeySize);
   if (text.size() != 2 * key.size() ||
       sodium_hex2bin(key.data(), key.size(), Text(text), text.size(), nullptr, nullptr, nullptr) !=
@@ -47,8 +53,7 @@ StatusOr<Keyring> FromKeyFile(const std::string& path) {
   return Keyring(std::move(key));
 }
 
-StatusOr<Keyring> FromPassphrase(const std::string& path, std::string salt) {
-  ASSIGN_OR_RETURN(const Secret text, ReadSecretFile(path, "master passphrase file"));
+StatusOr<Keyring> FromPassphrase(const Secret& text, std::string salt) {
   salt.resize(crypto_pwhash_SALTBYTES);
   Secret key(Keyring::kKeySize);
   if (crypto_pwhash(key.data(), key.size(), Text(text), text.size(), AsBytes(salt).data(),
@@ -58,18 +63,28 @@ StatusOr<Keyring> FromPassphrase(const std::string& path, std::string salt) {
   return Keyring(std::move(key));
 }
 
-StatusOr<Keyring> FromFile(const MasterKey& master, const Wrapped& wrapped) {
-  return wrapped.source() == Wrapped::KEY_FILE
-             ? FromKeyFile(master.key_file)
-             : FromPassphrase(master.passphrase_file, wrapped.salt());
+StatusOr<Keyring> FromText(const MasterKey& master, const Secret& text, const Wrapped& wrapped) {
+  return SourceOf(master) == Wrapped::KEY_FILE ? FromKeyFile(text, master.key_file)
+                                               : FromPassphrase(text, wrapped.salt());
+}
+
+StatusOr<Secret> DecryptWithText(const MasterKey& master, const Secret& text,
+                                 const Wrapped& wrapped) {
+  ASSIGN_OR_RETURN(const Keyring keyring, FromText(master, text, wrapped));
+  return keyring.Unwrap(kPurpose, wrapped.ciphertext());
 }
 
 StatusOr<Secret> Decrypt(const MasterKey& master, const Wrapped& wrapped) {
   if (wrapped.source() == Wrapped::PKCS11) {
     return DecryptInToken(master.token, wrapped.salt(), wrapped.ciphertext());
   }
-  ASSIGN_OR_RETURN(const Keyring keyring, FromFile(master, wrapped));
-  return keyring.Unwrap(kPurpose, wrapped.ciphertext());
+  ASSIGN_OR_RETURN(const Secret text, ReadText(master));
+  return DecryptWithText(master, text, wrapped);
+}
+
+Status Unchanged() {
+  return Error(Code::kInvalidArgument,
+               "the new master key is the one that the store has already; nothing was changed");
 }
 
 Status CreateKeyFile(const std::string& path) {
@@ -95,10 +110,12 @@ Status MasterKey::CreateIfAbsent() const {
   return absl::OkStatus();
 }
 
-StatusOr<Wrapped> MasterKey::Wrap(const Keyring& store_key) const {
+StatusOr<Wrapped> MasterKey::Wrap(const Keyring& store_key, const Wrapped* former) const {
   Wrapped wrapped;
   wrapped.set_source(SourceOf(*this));
+  const bool same_kind = former != nullptr && former->source() == wrapped.source();
   if (wrapped.source() == Wrapped::PKCS11) {
+    RETURN_IF_ERROR(same_kind && Decrypt(*this, *former).ok() ? Unchanged() : absl::OkStatus());
     wrapped.set_salt(RandomString(kTokenNonceSize));
     ASSIGN_OR_RETURN(*wrapped.mutable_ciphertext(),
                      EncryptInToken(token, *wrapped.mutable_salt(), store_key.root()));
@@ -106,8 +123,12 @@ StatusOr<Wrapped> MasterKey::Wrap(const Keyring& store_key) const {
     RETURN_IF_ERROR(Decrypt(*this, wrapped).status());
     return wrapped;
   }
+  ASSIGN_OR_RETURN(const Secret text, ReadText(*this));
+  if (same_kind && DecryptWithText(*this, text, *former).ok()) {
+    return Unchanged();
+  }
   wrapped.set_salt(RandomString(crypto_pwhash_SALTBYTES));
-  ASSIGN_OR_RETURN(const Keyring keyring, FromFile(*this, wrapped));
+  ASSIGN_OR_RETURN(const Keyring keyring, FromText(*this, text, wrapped));
   wrapped.set_ciphertext(keyring.Wrap(kPurpose, store_key.root()));
   return wrapped;
 }

@@ -15,7 +15,9 @@ struct MasterKey {
   // Generates the key file, or the token's key.
   Status CreateIfAbsent() const;
 
-  StatusOr<stored::WrappedStoreKey> Wrap(const Keyring& store_key) const;
+  // Given the wrapping that the new one is to replace, it refuses if this key made that too.
+  StatusOr<stored::WrappedStoreKey> Wrap(const Keyring& store_key,
+                                         const stored::WrappedStoreKey* former = nullptr) const;
   StatusOr<std::shared_ptr<const Keyring>> Unwrap(const stored::WrappedStoreKey& wrapped) const;
 };
 

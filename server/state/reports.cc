@@ -70,11 +70,24 @@ StatusOr<v1::ListKeysResponse> ListKeys(Store& store, const Call& call,
   return page;
 }
 
+std::optional<v1::Cluster> DescribeCluster(const Store& store) {
+  if (!store.options().shared_table) {
+    return std::nullopt;
+  }
+  v1::Cluster cluster;
+  cluster.set_id(Hex(store.keyring().id()));
+  cluster.set_slots(store.options().slots);
+  return cluster;
+}
+
 v1::GetStatusResponse DescribeStore(Store& store, const Call& call) {
   v1::GetStatusResponse status;
   status.set_version(LEAFSIGN_VERSION);
   status.set_isa(std::string(store.options().code_path.name));
   status.set_failure(MessageOf(store.Health()));
+  if (const std::optional<v1::Cluster> cluster = DescribeCluster(store)) {
+    *status.mutable_cluster() = *cluster;
+  }
   if (const StatusOr<Identity> identity = store.store_file().identity(); identity.ok()) {
     status.set_identity(identity->Text());
   }

@@ -3,8 +3,6 @@
 #include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
 
-#include "api/frame.h"
-
 namespace leafsign {
 namespace {
 
@@ -17,6 +15,13 @@ auto WithPartOfTheCores(Store& store, const Work& work) {
 }
 
 }  // namespace
+
+StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request) {
+  ASSIGN_OR_RETURN(const Prehash* prehash, FindPrehash(request.prehash()));
+  ASSIGN_OR_RETURN(Bytes frame, Frame(key, AsBytes(request.context()), prehash));
+  RETURN_IF_ERROR(CheckDigest(prehash, AsBytes(request.message())));
+  return frame;
+}
 
 const StatefulSigner& SignatureMaker::stateful_signer() {
   if (!stateful_signer_) {

@@ -6,6 +6,9 @@
 
 namespace leafsign {
 
+// Checks the request's context and pre-hash, and returns its frame.
+StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request);
+
 // It holds the key's seeds in the clear, and counts no leaves: signing.cc, its only user, does.
 class SignatureMaker {
  public:

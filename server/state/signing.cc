@@ -4,7 +4,6 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/strip.h>
 
-#include "api/frame.h"
 #include "api/ledger_chain.h"
 #include "api/limits.h"
 #include "server/state/recovery.h"

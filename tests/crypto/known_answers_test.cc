@@ -5,6 +5,8 @@
 #include <filesystem>
 
 #include "crypto/catalogue.h"
+#include "crypto/identify.h"
+#include "crypto/key_file.h"
 #include "crypto/parallel.h"
 #include "crypto/practice_key.h"
 #include "tests/support/cases.h"
@@ -46,7 +48,9 @@ class Signer {
         EXPECT_EQ(counter, FromBigEndian(Field(known, "counter")));
         Append(message, ToBigEndian(counter, kCounterSize));
       }
-      Expect(known, {}, message, Must(signer_->SignWithLeaf(*key_, leaf, message)));
+      const Bytes signature = Must(signer_->SignWithLeaf(*key_, leaf, message));
+      Expect(known, {}, message, signature);
+      EXPECT_EQ(IdentifySignature(signature).leaf, leaf);
     }
   }
 
@@ -60,6 +64,7 @@ class Signer {
     EXPECT_EQ(Sha256Of({signature}), Field(known, "signature_sha256"));
     EXPECT_EQ(key_->algorithm().signature_size(), signature.size());
     EXPECT_TRUE(Verify(path_, *key_, frame, MessageFrom(message), signature));
+    EXPECT_EQ(std::ranges::count(IdentifySignature(signature).names, key_->algorithm().name), 1);
   }
 
   CodePath path_;
@@ -125,6 +130,42 @@ TEST_P(OwnVectors, SphincsSigning) {
     EXPECT_EQ(key.raw(), Field(known, "public_key"));
     const auto [frame, message] = Framed(known, key);
     signer.ExpectStateless(known, frame, message);
+  }
+}
+
+// tests/vectors/README.md says which other implementation computed each of these two files.
+TEST_P(OwnVectors, LmsSigning) {
+  Signer signer(GetParam());
+  for (const Case& known : ReadCases(LEAFSIGN_VECTORS "/lms.jsonl")) {
+    SCOPED_TRACE(TextOf(known, "algorithm") + " leaf " + TextOf(known, "index"));
+    EXPECT_EQ(signer.Use(AlgorithmOf(known), Field(known, "seeds")).raw(),
+              Field(known, "public_key"));
+    signer.ExpectStateful(known);
+  }
+}
+
+TEST_P(OwnVectors, HarakaSigning) {
+  Signer signer(GetParam());
+  for (const Case& known : ReadCases(LEAFSIGN_VECTORS "/haraka.jsonl")) {
+    SCOPED_TRACE(TextOf(known, "algorithm"));
+    EXPECT_EQ(signer.Use(AlgorithmOf(known), Field(known, "seeds")).raw(),
+              Field(known, "public_key"));
+    signer.ExpectStateless(known, {}, Field(known, "message"));
+  }
+}
+
+TEST(OwnVectorFiles, HaveACaseForEveryFamilyAndHash) {
+  const auto kind = [](const Algorithm& set) {
+    return std::tuple(set.family, set.hash, set.message_hash, set.robust, set.hss);
+  };
+  std::set<decltype(kind(Catalogue()[0]))> covered;
+  for (const char* file : {"/xmss.jsonl", "/sphincs.jsonl", "/lms.jsonl", "/haraka.jsonl"}) {
+    for (const Case& known : ReadCases(LEAFSIGN_VECTORS + std::string(file))) {
+      covered.insert(kind(AlgorithmOf(known)));
+    }
+  }
+  for (const Algorithm& set : Catalogue()) {
+    ASSERT_TRUE(covered.contains(kind(set))) << set.name;
   }
 }
 
@@ -224,8 +265,7 @@ TEST_P(PublicVectors, SelfSignedCertificates) {
         path.extension() == ".pem" ? PEM_read_bio_X509(file.get(), nullptr, nullptr, nullptr)
                                    : d2i_X509_bio(file.get(), nullptr),
         X509_free);
-    const PublicKey key =
-        Must(PublicKey::Parse(Encoded(i2d_X509_PUBKEY, X509_get_X509_PUBKEY(certificate.get()))));
+    const PublicKey key = Must(ReadPublicKeys(Encoded(i2d_X509, certificate.get()))).front();
     const ASN1_BIT_STRING* signature = nullptr;
     X509_get0_signature(&signature, nullptr, certificate.get());
     Bytes message = Encoded(i2d_re_X509_tbs, certificate.get());

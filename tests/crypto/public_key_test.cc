@@ -4,6 +4,8 @@
 #include <absl/strings/str_replace.h>
 
 #include "crypto/catalogue.h"
+#include "crypto/identify.h"
+#include "crypto/key_file.h"
 #include "tests/support/expect.h"
 #include "tests/support/random.h"
 
@@ -43,16 +45,24 @@ TEST(Catalogue, HasEverySetAndSuggestsTheNearest) {
       Fails(FindAlgorithm("SLH-DSA-SHA-128s"), Code::kInvalidArgument, "are SLH-DSA-SHA2-128s,"));
 }
 
+std::vector<Bytes> RawKeysIn(std::string_view file, const Algorithm* algorithm = nullptr) {
+  std::vector<Bytes> keys;
+  for (const PublicKey& key : Must(ReadPublicKeys(AsBytes(file), algorithm))) {
+    keys.push_back(key.raw());
+  }
+  return keys;
+}
+
 TEST(PublicKey, EveryAlgorithmSurvivesEveryEncoding) {
   for (const Algorithm& algorithm : Catalogue()) {
     const PublicKey key = SomeKey(algorithm);
-    const Algorithm* hint = algorithm.name.starts_with("LMS") ? &algorithm : nullptr;
-    for (const PublicKey& read :
-         {Must(PublicKey::Parse(key.Der(), hint)), Must(PublicKey::Parse(AsBytes(key.Pem()), hint)),
-          Must(PublicKey::Parse(key.raw(), &algorithm))}) {
-      EXPECT_EQ(read.algorithm().name, algorithm.name);
-      EXPECT_EQ(read.raw(), key.raw());
+    for (const auto& read : {ReadPublicKeys(key.Der()), ReadPublicKeys(AsBytes(key.Pem())),
+                             ReadPublicKeys(key.raw(), &algorithm)}) {
+      ASSERT_EQ(Must(read).size(), 1);
+      EXPECT_TRUE(SameButForForm(read->front().algorithm(), algorithm)) << algorithm.name;
+      EXPECT_EQ(Must(PublicKey::FromEitherForm(algorithm, read->front().raw())).raw(), key.raw());
     }
+    EXPECT_EQ(std::ranges::count(IdentifyRawKey(key.raw()).sets, &algorithm), 1) << algorithm.name;
   }
 }
 
@@ -70,8 +80,24 @@ TEST(PublicKey, PemReadsTheSameAsPeopleSaveIt) {
   for (const std::string& saved :
        {absl::StrReplaceAll(pem, {{"\n", "\r\n"}}), "\xEF\xBB\xBF" + pem, pem + "\n\n",
         pem.substr(0, pem.size() - 1), "The release key:\n" + pem + "Regards\n"}) {
-    EXPECT_EQ(Must(PublicKey::Parse(AsBytes(saved))).raw(), key.raw()) << saved;
+    EXPECT_EQ(RawKeysIn(saved), std::vector<Bytes>{key.raw()}) << saved;
   }
+}
+
+TEST(PublicKey, AFileMayHaveSeveralButNoneDamaged) {
+  const PublicKey first = SomeKey("K-XMSS-LSH_10_256");
+  const PublicKey second = SomeKey("SLH-DSA-SHA2-128s");
+  const std::string both = first.Pem() + second.Pem();
+  EXPECT_EQ(RawKeysIn(both), (std::vector{first.raw(), second.raw()}));
+  EXPECT_EQ(RawKeysIn(both, &second.algorithm()), std::vector<Bytes>{second.raw()});
+  EXPECT_TRUE(Fails(ReadPublicKeys(AsBytes(both.substr(0, both.size() - 40))),
+                    Code::kInvalidArgument, "cut short"));
+  std::string many;
+  for (size_t i = 0; i < kMostKeysInFile; ++i) {
+    many += first.Pem();
+  }
+  EXPECT_EQ(RawKeysIn(many).size(), kMostKeysInFile);
+  EXPECT_TRUE(Fails(ReadPublicKeys(AsBytes(many + both)), Code::kInvalidArgument, "64 keys"));
 }
 
 TEST(PublicKey, MismatchesAreRefused) {
@@ -80,12 +106,12 @@ TEST(PublicKey, MismatchesAreRefused) {
   Bytes trailing = key.Der();
   trailing.push_back(0);
   constexpr Code kBad = Code::kInvalidArgument;
-  EXPECT_TRUE(Fails(PublicKey::Parse({}), kBad, "not a public key"));
-  EXPECT_TRUE(Fails(PublicKey::Parse(key.raw()), kBad, "raw key needs"));
-  EXPECT_TRUE(Fails(PublicKey::Parse(key.raw(), other), kBad, "code of K-XMSS-LSH_16_256"));
-  EXPECT_TRUE(Fails(PublicKey::Parse(key.Der(), other), kBad, "is for K-XMSS-LSH_10_256"));
-  EXPECT_TRUE(Fails(PublicKey::Parse(trailing), kBad, "strict DER"));
-  EXPECT_TRUE(Fails(PublicKey::Parse(Bytes(65537)), kBad, "64 KiB"));
+  EXPECT_TRUE(Fails(ReadPublicKeys({}), kBad, "not a public key"));
+  EXPECT_TRUE(Fails(ReadPublicKeys(key.raw()), kBad, "raw key needs"));
+  EXPECT_TRUE(Fails(ReadPublicKeys(key.raw(), other), kBad, "code of K-XMSS-LSH_16_256"));
+  EXPECT_TRUE(Fails(ReadPublicKeys(key.Der(), other), kBad, "is for K-XMSS-LSH_10_256"));
+  EXPECT_TRUE(Fails(ReadPublicKeys(trailing), kBad, "strict DER"));
+  EXPECT_TRUE(Fails(ReadPublicKeys(Bytes(kLargestKeyFile + 1)), kBad, "1 MiB"));
   EXPECT_TRUE(Fails(PublicKey::FromRaw(key.algorithm(), key.algorithm().code), kBad, "68 bytes"));
 }
 

@@ -27,7 +27,7 @@ struct Signed {
         signature(Must(signer.SignAny(key, 21, message))) {}
 
   bool Accepts(ByteView der, ByteView other_message, ByteView other_signature) const {
-    const auto parsed = PublicKey::Parse(der);
+    const auto parsed = PublicKey::FromDer(der);
     return parsed.ok() &&
            Verify(Fastest(), *parsed, frame, MessageFrom(other_message), other_signature);
   }

@@ -13,13 +13,17 @@ def tool(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:{ROOT}/build-tools/bin")
 
 
+def loopback_address(block):
+    """One of this process's own, so that nobody takes a killed member's ports."""
+    return ipaddress.ip_address(block) + os.getpid()
+
+
 class Etcd:
     def __init__(self, root):
         self.root = root
         authority = Authority(root / "etcd-ca")
         self.ca = authority.certificate
-        # A loopback address of this process's own, so that nobody takes a killed member's ports.
-        host = ipaddress.ip_address("127.64.0.0") + os.getpid()
+        host = loopback_address("127.64.0.0")
         self.certificate, self.key = authority.issue("etcd", f"IP:{host}")
         self.urls = [f"https://{host}:{23790 + i}" for i in range(3)]
         self.peers = [f"http://{host}:{23800 + i}" for i in range(3)]

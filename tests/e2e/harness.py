@@ -120,12 +120,17 @@ class Site:
             "LEAFSIGN_EPHEMERAL": "true",
         } | {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
-    def run(self, *command, status=0, stdin=b"", env=None):
+    def run(self, *command, status=0, stdin=b"", env=None, cwd=None):
         """Returns standard output, or standard error for a command that is to fail."""
         environment = {k: v for k, v in (self.env | (env or {})).items() if v is not None}
         arguments = [str(part) for part in command]
         result = subprocess.run(
-            arguments, input=stdin, capture_output=True, cwd=self.root, env=environment, timeout=600
+            arguments,
+            input=stdin,
+            capture_output=True,
+            cwd=cwd or self.root,
+            env=environment,
+            timeout=600,
         )
         assert result.returncode == status, result.stderr
         self.stderr = result.stderr.decode()

@@ -92,4 +92,9 @@ def signs_after_a_command(key):
     print(sign(key, sign(key, 0)))
 
 
+def signs_lines(key):
+    for _ in sys.stdin:
+        print(repr(sign(key, sign(key, 0))), flush=True)
+
+
 globals()[sys.argv[1]](load())

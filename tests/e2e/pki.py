@@ -1,6 +1,7 @@
 """Throwaway certificate authorities, and daemons that serve TLS on loopback."""
 
 import datetime
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -64,12 +65,21 @@ class Network:
         )
         self.config = site.root / site.write("config.toml", b"")
         self.tokens = ""
+        self.listen = "127.0.0.1:0"
+        self.restart()
+
+    def keep_port(self):
+        """Below those that the kernel hands out, so that nobody takes it during a restart."""
+        self.listen = f"127.0.0.1:{20000 + os.getpid() % 10000}"
         self.restart()
 
     def restart(self, *flags):
         self.site.stop()
+        self.start(*flags)
+
+    def start(self, *flags):
         self.site.start(
-            *("--config", self.config, "--listen", f"{self.site.address},127.0.0.1:0"),
+            *("--config", self.config, "--listen", f"{self.site.address},{self.listen}"),
             *("--tls-cert", self.certificate, "--tls-key", self.key, "--client-ca", self.client_ca),
             *flags,
         )

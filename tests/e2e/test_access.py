@@ -132,7 +132,7 @@ def test_a_certificate_names_the_caller(network, names, pattern, caller):
     certificate, key = network.authority.issue("ci", names)
     command = ["--client-cert", certificate, "--client-key", key, "sign", "--key", "k", "fw"]
     network.site.write("fw")
-    assert "lacks the role" in network.cli(*command, status=2)
+    assert "has no role" in network.cli(*command, status=2)
     network.set_rules(allow(pattern, "k", "sign"))
     network.cli(*command)
     assert network.site.ledger()[-1]["caller"] == (caller or "uri:spiffe://example.org/ci/7")

@@ -1,11 +1,14 @@
+import contextlib
 import itertools
 import shutil
 import signal
+import subprocess
 import threading
+import time
 
 import grpc
 import pytest
-from etcd import Etcd
+from etcd import Etcd, loopback_address, tool
 from harness import ONE_TREE, SMALL_TREES, outcome, refusal, wait_for
 
 pytestmark = [pytest.mark.interop, pytest.mark.unsanitized]
@@ -156,6 +159,54 @@ def test_the_others_know_of_an_act_when_it_returns(new_replica):
     servers = ",".join(site.address for site in (a, b, c))
     a.cli("--server", servers, "sign", "--key", "small", *files)
     assert refusal(a.api.sign, "small")[:2] == ("FAILED_PRECONDITION", "KEY_EXHAUSTED")
+
+
+def test_any_replica_takes_an_act(new_replica):
+    a, b, c = (new_replica(slot) for slot in range(3))
+    servers = ["--server", ",".join(site.address for site in (a, b, c))]
+    a.cli(*servers, "key", "create", "k", "--algorithm", ONE_TREE)
+    a.cli(*servers, "key", "rotate", "k")
+    assert a.stderr == "" and c.key().version == 2
+    a.stop()
+    a.cli(*servers, "key", "disable", "k")
+    assert a.address in a.stderr and refusal(c.api.sign)[1] == "KEY_DISABLED"
+    b.cli(*servers, "key", "delete", "k")
+    assert a.cli(*servers, "key", "show", "k", status=2).startswith("leafsign: there is no key")
+    b.cli(*servers, "key", "create", "k", "--algorithm", ONE_TREE)
+    assert "version 1" in a.cli(*servers, "sign", "--key", "k", a.write("fw"))
+    fourth = ["--server", f"{servers[1]},unix:absent", "--timeout-seconds", "4"]
+    assert 'not at "unix:absent"' in a.cli(*fourth, "key", "disable", "k", status=2)
+
+
+def test_a_replica_follows_etcd_to_a_new_address(new_site):
+    site = new_site()
+    old, new = (loopback_address(block) for block in ("127.128.0.0", "127.192.0.0"))
+    site.env["LEAFSIGN_ETCD"] = "http://etcd.localhost:23790"
+    own_hosts = ["unshare", "-m", "sh", "-c", 'mount --bind hosts /etc/hosts && exec "$@"', "-"]
+
+    @contextlib.contextmanager
+    def etcd_at(host):
+        site.write("hosts", f"{host} etcd.localhost\n".encode())
+        url = f"http://{host}:23790"
+        flags = ["--listen-client-urls", url, "--advertise-client-urls", url]
+        flags += ["--listen-peer-urls", f"http://{host}:23800"]
+        with subprocess.Popen([tool("etcd"), *flags], cwd=site.root) as member:
+            try:
+                health = [tool("etcdctl"), "--endpoints", url, "endpoint", "health"]
+                wait_for(lambda: subprocess.run(health).returncode == 0, pause=0.1)
+                yield
+            finally:
+                member.kill()
+
+    with etcd_at(old):
+        site.run(*own_hosts, "leafsignd", "init")
+        site.start(prefix=own_hosts).create()
+    wait_for(lambda: site.metrics()["leafsign_store_healthy"] == 0, pause=0.1)
+    with etcd_at(new):
+        back = time.monotonic()
+        # Left alone, gRPC would look the name up 30 s after it last did.
+        wait_for(lambda: outcome(site.api.sign) == "OK", seconds=15, pause=0.05)
+        print(f"\netcd at a new address: {time.monotonic() - back:.2f} s")
 
 
 def test_a_batch_is_measured_against_a_key_that_is_news(new_replica):

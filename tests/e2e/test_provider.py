@@ -122,18 +122,18 @@ def test_a_context(new_store):
     site.cli("verify", "--public-key", "k.pub", "--context", "boot", "message")
     openssl(f"{VERIFY} {context}")
     openssl.refusal(VERIFY)
+    assert "only pure" in openssl.refusal(f"{SIGN} -pkeyopt message-encoding:0")
 
 
-def test_lms_has_only_the_form_of_hss(new_store):
+def test_lms_signs_in_the_form_of_hss(new_store):
     site = new_store()
     openssl = Openssl(site)
     site.write("message")
     openssl(f"pkey -in {openssl.new_key('k', 'LMS-SHA256_M32_H5_W8')} -pubout -out k.pub")
     openssl(SIGN)
     openssl(VERIFY)
-    assert site.read("message.sig")[:4] == bytes(4)
-    site.write("message.sig", site.read("message.sig")[4:])
-    openssl.refusal(VERIFY)
+    site.cli("verify", "--key", "k", "message")
+    assert len(site.read("message.sig")) == 4 + 1292
 
 
 def test_a_size_query_and_a_short_buffer_cost_nothing(openssl, site):
@@ -187,7 +187,7 @@ def test_a_missing_default_provider_is_explained(openssl):
 
 
 def test_a_daemon_that_is_down(openssl, site):
-    assert "lost the connection" in scenario(
+    assert "no connection to" in scenario(
         openssl, "signs_after_a_command", f"kill -9 {site.process.pid}"
     )
     assert f'cannot connect to "{site.address}"' in openssl.refusal(REQUEST)
@@ -197,7 +197,7 @@ def test_a_daemon_that_stops_answering(openssl, site):
     openssl.env["LEAFSIGN_TIMEOUT_SECONDS"] = "soon"
     assert "not a positive whole number" in openssl.refusal(REQUEST)
     openssl.env["LEAFSIGN_TIMEOUT_SECONDS"] = "3"
-    assert "Deadline" in scenario(
+    assert "did not answer within 3s" in scenario(
         openssl, "signs_after_a_command", f"kill -STOP {site.process.pid}"
     )
 

@@ -48,7 +48,7 @@ def test_sample_certificates(new_site, version):
         openssl("x509 -in sample -out sample.pem")
         openssl(check.format("sample.pem"))
         for altered in openssl.altered_certificates("sample.pem"):
-            assert "signature is invalid" in openssl.refusal(check.format(altered)), sample
+            assert "signature failure" in openssl.refusal(check.format(altered)), sample
     (key,) = samples("*_public_key.pem")
     assert openssl(f"pkey -pubin -in {openssl.site.write('key', key.read_bytes())}").split() == (
         key.read_text().split()
@@ -68,7 +68,7 @@ def test_sample_cms(new_site, version):
         openssl(f"{check} {site.write('sample', der)}")
         assert site.read("content") == content.read_bytes()
         wrong_signature = site.write("sample", flipped(der, -100))
-        assert "signature is invalid" in openssl.refusal(f"{check} {wrong_signature}")
+        assert "verification failure" in openssl.refusal(f"{check} {wrong_signature}")
         wrong_content = site.write("sample", flipped(der, der.index(content.read_bytes())))
         assert "content verify error" in openssl.refusal(f"{check} {wrong_content}")
 
@@ -127,7 +127,9 @@ def test_cms_that_a_version_would_get_wrong_costs_nothing(site):
 def test_cms_without_attributes(new_store):
     site = new_store()
     openssl = Openssl(site, "4")
-    sign_everything(openssl, "k", "SLH-DSA-SHA2-128f", "sha256 -noattr")
+    sign_everything(
+        openssl, "k", "SLH-DSA-SHA2-128f", "sha256 -noattr -propquery ?provider=leafsign"
+    )
     for verifier in (openssl, Openssl(site, "4", config="/dev/null")):
         verifier(f"{CHECK_CMS} -CAfile k.pem -in k.p7s -content message")
         verifier.refusal(f"{CHECK_CMS} -CAfile k.pem -in k.p7s -content {site.write('x', b'x')}")
@@ -136,8 +138,8 @@ def test_cms_without_attributes(new_store):
 @pytest.mark.parametrize("prefers_ours", [True, False])
 def test_it_shares_slh_dsa_with_the_default_provider(new_store, prefers_ours):
     site = new_store()
-    config = CONFIG.read_text().replace("?provider=leafsign", "?provider=default")
-    openssl = Openssl(site, "3.6", CONFIG if prefers_ours else site.write("cnf", config.encode()))
+    config = CONFIG.read_text().replace("?provider!=leafsign", "?provider=leafsign")
+    openssl = Openssl(site, "3.6", site.write("cnf", config.encode()) if prefers_ours else CONFIG)
     openssl("genpkey -propquery provider=default -algorithm SLH-DSA-SHA2-128f -out file.key")
     held = openssl.new_key("k", "SLH-DSA-SHA2-128f")
     openssl.certify("root", "file.key")
@@ -147,6 +149,26 @@ def test_it_shares_slh_dsa_with_the_default_provider(new_store, prefers_ours):
     assert signing_rows(site) == 1
     assert "only in the daemon" in openssl.refusal(f"pkey -in {held}")
     assert "BEGIN PRIVATE KEY" in openssl("pkey -in file.key")
+
+
+@pytest.mark.parametrize("version", ["3.6", "4"])
+def test_loading_it_breaks_nothing_that_openssl_does_alone(new_site, version):
+    site = new_site()
+    plain, loaded = Openssl(site, version, config="/dev/null"), Openssl(site, version)
+    site.write("message")
+    loaded("genpkey -algorithm SLH-DSA-SHA2-128f -out key -outpubkey pub")
+    loaded("req -x509 -newkey SLH-DSA-SHAKE-128f -noenc -keyout other -subj /CN=a -out a.pem")
+    for option in ("message-encoding:0", "context-string:boot", "deterministic:1"):
+        flags = f"-in message -pkeyopt {option}"
+        for signer, verifier in ((plain, loaded), (loaded, plain)):
+            signer(f"pkeyutl -sign -inkey key {flags} -out signature")
+            verifier(f"pkeyutl -verify -pubin -inkey pub {flags} -sigfile signature")
+    for command in (
+        "pkey -pubin -in pub -text -pubcheck",
+        "pkey -in key -check",
+        "x509 -text -in a.pem",
+    ):
+        assert loaded(command) == plain(command)
 
 
 @pytest.mark.parametrize("version", ["3.2", "3.6", "4"])

@@ -44,7 +44,12 @@ void Fuzz(FuzzedDataProvider& input) {
   }
   const bool valid =
       Verify(path, sample.key, Frame(sample.key).value(), MessageFrom({}), signature);
-  LEAFSIGN_CHECK(valid == (signature == sample.signature));
+  const Algorithm& set = sample.key.algorithm();
+  const bool bare_twin =
+      set.hss && set.layers == 1 && signature == Copy(ByteView(sample.signature).subspan(4));
+  Bytes counted(set.bare_lms() ? kHssCountSize : 0);
+  Append(counted, sample.signature);
+  LEAFSIGN_CHECK(valid == (signature == sample.signature || signature == counted || bare_twin));
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ TEST_F(Allocator, SignsAndResumesAcrossEveryLayersBoundaryToTheLastLeaf) {
     for (uint64_t leaf = boundary - 1; leaf < boundary + 2 && leaf >> 60 == 0; ++leaf) {
       const v1::SignResponse response = Must(site_.Sign("k", "m"));
       ASSERT_EQ(response.leaf_index(), leaf);
-      const PublicKey key = Must(PublicKey::Parse(AsBytes(site_.Key("k").public_key())));
+      const PublicKey key = Must(PublicKey::FromDer(AsBytes(site_.Key("k").public_key())));
       EXPECT_TRUE(Verify(site_.code_path, key, {}, MessageFrom(AsBytes("m")),
                          AsBytes(response.signature())));
       site_.Restart();

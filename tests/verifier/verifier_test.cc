@@ -41,6 +41,21 @@ TEST(CVerifier, RefusesEveryShorterKeyAndSignature) {
   }
 }
 
+TEST(CVerifier, OneLevelVerifiesWithAndWithoutItsCount) {
+  const Claim bare = ClaimOf("LMS-SHA256_M24_H5_W2");
+  const Claim counted = ClaimOf("HSS-SHA256_M24_H5_W2_L1");
+  for (Claim claim : {bare, counted}) {
+    for (const Bytes& signature : {bare.signature, counted.signature}) {
+      claim.signature = signature;
+      EXPECT_TRUE(claim.InC(c_lms_sha256));
+      EXPECT_TRUE(claim.InCpp(kCBuilds.back()));
+    }
+    claim.signature[3] = 1;
+    EXPECT_FALSE(claim.InC(c_lms_sha256));
+    EXPECT_FALSE(claim.InCpp(kCBuilds.back()));
+  }
+}
+
 // Its type codes are not hashed, and lie where a seeded change seldom falls.
 TEST(CVerifier, AnyChangedByteOfAnHssSignatureFails) {
   Claim claim = ClaimOf("HSS-SHA256_M24_H5_W4_L2");

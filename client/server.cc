@@ -1,0 +1,65 @@
+#include "client/server.h"
+
+#include "api/reasons.h"
+#include "api/rpc.h"
+
+namespace leafsign {
+namespace {
+
+constexpr absl::Duration kBriefTimeout = absl::Seconds(3);
+constexpr absl::Duration kLengthyTimeout = absl::Hours(24);
+
+std::optional<TlsFiles> TlsFor(const Endpoint& endpoint, const ClientOptions& options) {
+  if (!endpoint.tcp()) {
+    return std::nullopt;
+  }
+  return TlsFiles{options.server_ca, options.client_cert, options.client_key};
+}
+
+}  // namespace
+
+Server::Server(const Endpoint& endpoint, const ClientOptions& options, TokenFile& token)
+    : endpoint_(endpoint),
+      options_(options),
+      token_(token),
+      channel_({endpoint, TlsFor(endpoint, options), kConnectTimeout}) {}
+
+absl::Duration Server::TimeoutFor(Patience patience) const {
+  if (patience == Patience::kBrief) {
+    return std::min(kBriefTimeout, options_.timeout.value_or(kBriefTimeout));
+  }
+  return options_.timeout.value_or(patience == Patience::kLengthy ? kLengthyTimeout
+                                                                  : ClientOptions::kUsualTimeout);
+}
+
+bool Server::IsReplica() {
+  const auto status = Unary(&StoreStub::GetStatus, v1::GetStatusRequest(), Patience::kBrief);
+  return status.ok() && status->cluster().slots() > 1;
+}
+
+Status Server::Silence(absl::Duration time) const {
+  return Error(Code::kDeadlineExceeded,
+               "{} did not answer within {}; it may be frozen, overloaded or cut off, or need a "
+               "longer --timeout-seconds",
+               Name(), absl::FormatDuration(time));
+}
+
+Status Server::Call(Patience patience,
+                    const std::function<grpc::Status(Stubs&, grpc::ClientContext&)>& attempt) {
+  grpc::ClientContext context;
+  context.set_deadline(DeadlineIn(TimeoutFor(patience)));
+  if (const std::string token = token_.token(); !token.empty()) {
+    context.AddMetadata("authorization", "Bearer " + token);
+  }
+  const auto link = channel_.link();
+  Status status = FromGrpc(attempt(link->stubs, context), context);
+  if (!IsUnanswered(status) || ReasonOf(status) == kStoreUnavailable) {
+    return status;
+  }
+  link->failed = true;
+  return absl::IsDeadlineExceeded(status)
+             ? Silence(TimeoutFor(patience))
+             : Error(Code::kUnavailable, "no connection to {} ({})", Name(), MessageOf(status));
+}
+
+}  // namespace leafsign

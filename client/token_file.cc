@@ -1,0 +1,37 @@
+#include "client/token_file.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+
+#include "common/file.h"
+
+namespace leafsign {
+
+Status TokenFile::Load() {
+  constexpr size_t kLongestToken = 1024;
+  if (path_.empty()) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const File file, File::Open(path_, O_RDONLY));
+  ASSIGN_OR_RETURN(const std::string text, file.ReadUpTo(kLongestToken));
+  std::string token(WithoutByteOrderMark(text));
+  absl::StripAsciiWhitespace(&token);
+  if (text.size() > kLongestToken || token.empty() ||
+      !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
+    return Error(Code::kInvalidArgument,
+                 "{} does not hold a token; `leafsignd new-token` makes one", Quoted(path_));
+  }
+  token_ = std::move(token);
+  return absl::OkStatus();
+}
+
+std::string TokenFile::token() {
+  const std::lock_guard lock(mutex_);
+  if (watch_.Changed()) {
+    Load().IgnoreError();  // It may be half written, and then it will change again.
+  }
+  return token_;
+}
+
+}  // namespace leafsign

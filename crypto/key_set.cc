@@ -1,0 +1,39 @@
+#include "crypto/key_set.h"
+
+namespace leafsign {
+
+StatusOr<KeySet> KeySet::For(std::span<const PublicKey> keys, ByteView context,
+                             const Prehash* prehash, bool rapid) {
+  KeySet set;
+  set.rapid_ = rapid;
+  Status unfit = Error(Code::kInvalidArgument, "there is no key");
+  for (size_t i = 0; i < keys.size(); ++i) {
+    StatusOr<Bytes> frame = Frame(keys[i], context, prehash);
+    if (!frame.ok()) {
+      unfit = frame.status();
+    } else if (rapid && !CanBeRapid(keys[i].algorithm())) {
+      unfit = Error(Code::kInvalidArgument, "{} has no rapid mode; leave the counter out",
+                    keys[i].algorithm().name);
+    } else {
+      set.members_.push_back({i, keys[i], *std::move(frame)});
+    }
+  }
+  RETURN_IF_ERROR(set.members_.empty() ? unfit : absl::OkStatus());
+  return set;
+}
+
+std::optional<size_t> KeySet::FindSigner(const CodePath& path, const Message& message,
+                                         ByteView signature, ByteView counter) const {
+  if (rapid_ && counter.size() != kCounterSize) {
+    return std::nullopt;
+  }
+  const Message whole = rapid_ ? WithCounter(message, FromBigEndian(counter)) : message;
+  for (const Member& member : members_) {
+    if (Verify(path, member.key, member.frame, whole, signature)) {
+      return member.position;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace leafsign

@@ -1,0 +1,278 @@
+"""Clients whose daemon restarts, freezes or has a standby, and whose credentials are renewed."""
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from harness import BIN, ONE_TREE, outcome, refusal
+from openssl_harness import CONFIG
+from pki import allow
+
+pytestmark = pytest.mark.unsanitized
+
+
+class LongLived:
+    """A connected program that signs with "k" each time that it is asked."""
+
+    def __init__(self, site, command, env):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self.process = subprocess.Popen(
+            command, cwd=site.root, env=site.env | env, text=True, bufsize=1, **pipes
+        )
+
+    def ask(self):
+        self.process.stdin.write("message\n")
+
+    def answer(self):
+        return self.process.stdout.readline().strip()
+
+    def sign(self):
+        self.ask()
+        return self.answer()
+
+
+class Command(LongLived):
+    """`leafsign sign` connects, and then reads its message. It signs once."""
+
+    def __init__(self, site, env):
+        os.mkfifo(site.root / "fifo")
+        super().__init__(site, ["leafsign", "sign", "--key", "k", "fifo"], env)
+        self.message = (site.root / "fifo").open("w")
+
+    def ask(self):
+        self.message.close()
+
+
+@pytest.fixture
+def connect():
+    """Takes "command", "library" or "provider", and settings by the names of their variables."""
+    clients = []
+
+    def make(kind, site, **settings):
+        settings = {"server": site.address} | settings
+        env = {f"LEAFSIGN_{name.upper()}": str(value) for name, value in settings.items()}
+        if kind == "command":
+            clients.append(Command(site, env))
+        elif kind == "library":
+            names = ("server", "server_ca", "token_file", "client_cert", "client_key")
+            words = [settings.get(name, "") for name in names]
+            clients.append(LongLived(site, [BIN / "line_signer", *words], {}))
+        else:
+            program = [sys.executable, Path(__file__).with_name("libcrypto_user.py"), "signs_lines"]
+            clients.append(LongLived(site, program, env | {"OPENSSL_CONF": str(CONFIG)}))
+        return clients[-1]
+
+    yield make
+    for client in clients:
+        client.process.kill()
+        client.process.communicate()
+
+
+def over_tcp(network):
+    network.new_token("ci")
+    network.set_rules(allow("*", "k", "sign"))
+    authority = network.authority.certificate
+    return {"server": network.address, "server_ca": authority, "token_file": "ci.token"}
+
+
+def callers(site):
+    return [entry["caller"] for entry in site.ledger() if entry["action"] == "sign"]
+
+
+@pytest.mark.parametrize("tcp", [False, True])
+@pytest.mark.parametrize("kind", ["command", "library", "provider"])
+def test_a_client_signs_as_soon_as_the_daemon_is_back(network, connect, kind, tcp):
+    site = network.site
+    network.keep_port()
+    client = connect(kind, site, **(over_tcp(network) if tcp else {}))
+    signed = 1 if kind == "command" else 2
+    if kind != "command":
+        client.sign()
+    site.stop()
+    client.ask()
+    time.sleep(1)
+    network.start()
+    back = time.monotonic()
+    answer = client.answer()
+    print(f"\n{kind}, {'TCP' if tcp else 'socket'}: {time.monotonic() - back:.2f} s")
+    assert len(callers(site)) == signed, answer
+
+
+@pytest.mark.parametrize("kind", ["library", "provider"])
+def test_a_replaced_token_is_used_at_once(network, connect, kind):
+    site = network.site
+    network.new_token("second")
+    third = network.new_token("third")
+    client = connect(kind, site, **over_tcp(network))
+    client.sign()
+    (site.root / "second.token").rename(site.root / "ci.token")
+    client.sign()
+    site.write("ci.token", b"")  # As while it is being written.
+    client.sign()
+    site.write("ci.token", third.encode())
+    client.sign()
+    assert callers(site) == ["token:ci", "token:second", "token:second", "token:third"]
+
+
+@pytest.mark.parametrize("kind", ["library", "provider"])
+def test_a_replaced_certificate_is_used_at_once(network, connect, kind):
+    old, new = network.authority.issue("a", "DNS:old"), network.authority.issue("b", "DNS:new")
+    settings = over_tcp(network) | {"token_file": "", "client_cert": old[0], "client_key": old[1]}
+    client = connect(kind, network.site, **settings)
+    client.sign()
+    for replacement, file in zip(new, old, strict=True):
+        replacement.rename(file)
+        client.sign()
+    assert callers(network.site) == ["dns:old", "dns:old", "dns:new"]
+
+
+def test_credentials_through_a_pipe(network):
+    over_tcp(network)
+    command = f"leafsign --server {network.address} status --token-file <(cat ci.token) --server-ca"
+    network.site.run("bash", "-c", f"{command} ca/ca.crt")
+    error = network.site.run("bash", "-c", f"{command} <(cat ca/ca.crt)", status=2)
+    assert "regular file" in error
+
+
+def test_no_proxy_is_used_unless_asked_for(network, new_site):
+    over_tcp(network)
+    with socket.create_server(("127.0.0.1", 0)) as proxy, socket.socket() as no_etcd:
+        url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        env = {"https_proxy": url, "http_proxy": url, "NO_PROXY": "*"}
+        status = ["--token-file", "ci.token", "--timeout-seconds", "1", "status"]
+        network.cli(*status[:2], "status", env=env)
+        no_etcd.bind(("127.0.0.1", 0))
+        etcd = f"http://127.0.0.1:{no_etcd.getsockname()[1]}"
+        assert "etcd at" in new_site().daemon("init", "--etcd", etcd, env=env, status=2)
+        assert not select.select([proxy], [], [], 0)[0]
+        network.cli(*status, env={"grpc_proxy": url}, status=2)
+        assert select.select([proxy], [], [], 0)[0]
+
+
+@contextlib.contextmanager
+def frozen(site):
+    site.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        site.process.send_signal(signal.SIGCONT)
+
+
+def test_a_frozen_daemon_is_given_only_the_time_asked_for(network, connect):
+    site, flags = network.site, ["--timeout-seconds", "1", "status"]
+    connected = connect("command", site, timeout_seconds=1)
+    with frozen(site):
+        connected.ask()
+        errors = [site.cli(*flags, status=2), network.cli(*flags, status=2), connected.answer()]
+    assert all("did not answer within 1s" in error and "serve" not in error for error in errors)
+
+
+@pytest.mark.parametrize(
+    ("address", "advice"),
+    [
+        ("https://localhost:1", "leave out the scheme"),
+        ("/run/leafsign.sock", "unix:"),
+        ("::1:7443", "brackets"),
+        ("localhost:+1", "HOST:PORT"),
+        ("unix:~/socket", "only a shell"),
+    ],
+)
+def test_a_bad_address_gets_advice(new_site, address, advice):
+    site = new_site()
+    assert advice in site.cli("--server", address, "status", status=2)
+    assert advice in site.daemon("check", "--listen", address, status=2)
+
+
+def test_every_way_to_write_an_address(site):
+    for address in (f"UNIX://{site.root}/socket", "unix:socket", " unix:./socket , unix:socket"):
+        site.cli("--server", address, "key", "rotate", "k")
+    assert site.key().version == 4
+    listed = site.daemon("check", "--listen", "unix:a, unix:b", "--etcd", "HTTP://A:1/, http://b:1")
+    assert "unix:a and unix:b" in listed
+
+
+@pytest.fixture
+def standby(site, new_store):
+    standby = new_store()
+    give(site, standby)
+    return standby
+
+
+def give(site, standby):
+    site.cli("key", "transfer", "k", "--shares", "23", "--to", standby.identity(), "-o", "bundle")
+    standby.cli("key", "import", site.root / "bundle")
+
+
+def both(site, standby, *arguments, **options):
+    return site.cli("--server", f"{site.address},{standby.address}", *arguments, **options)
+
+
+def test_disabling_reaches_every_store_or_says_which_it_did_not(site, standby):
+    both(site, standby, "key", "disable", "k")
+    assert refusal(site.api.sign)[1] == refusal(standby.api.sign)[1] == "KEY_DISABLED"
+    both(site, standby, "key", "enable", "k")
+    assert outcome(site.api.sign) == outcome(standby.api.sign) == "OK"
+    both(site, standby, "key", "create", "own", "--algorithm", ONE_TREE)
+    for act in ("rotate", "disable", "delete"):
+        both(site, standby, "key", act, "own")
+    site.stop()
+    error = both(site, standby, "--timeout-seconds", "2", "key", "disable", "k", status=2)
+    assert f'disabled at "{standby.address}", but not at "{site.address}"' in error
+    assert refusal(standby.api.sign)[1] == "KEY_DISABLED"
+
+
+@pytest.mark.parametrize("act", ["rotate", "delete"])
+def test_an_act_for_one_store_names_the_others(site, standby, act):
+    if act == "delete":
+        both(site, standby, "key", "disable", "k")
+    error = both(site, standby, "key", act, "k", status=2)
+    assert f'{act}d at "{site.address}", but not at "{standby.address}"' in error
+    assert standby.key().version == 1
+    site.stop()
+    both(site, standby, "--timeout-seconds", "1", "key", act, "k", status=2)
+    assert standby.key().version == 1
+
+
+def test_failover_never_goes_back_a_version_in_silence(site, standby):
+    site.cli("key", "rotate", "k")
+    site.cli("sign", "--key", "k", site.write("fw"))
+    site.stop()
+    for command in ("sign --key k fw", "verify --key k fw", "key public k"):
+        error = both(site, standby, "--timeout-seconds", "2", *command.split(), status=2)
+        assert "lacks version 2" in error
+    assert standby.key().remaining == 32
+    assert "version 1" in both(site, standby, "sign", "--key", "k", "--key-version", "1", "fw")
+    both(site, standby, "sign", "--key", "k", "fw", env={"XDG_STATE_HOME": f"{site.root}/new"})
+    assert "may have a newer one" in site.stderr
+
+    give(site.start(), standby)
+    site.stop()
+    assert "version 2" in both(site, standby, "sign", "--key", "k", "fw")
+    assert site.stderr == ""
+
+
+def test_a_long_lived_client_does_not_turn_to_another_key(site, standby, connect):
+    client = connect("library", site, server=f"{site.address},{standby.address}")
+    assert client.sign() == "version 1"
+    site.cli("key", "rotate", "k", "--reserve", "31")
+    assert {client.sign() for _ in range(32)} == {"version 2"}
+    assert "lacks version 2" in client.sign()
+    standby.cli("key", "rotate", "k")  # Its version 2 is another key pair.
+    assert "lacks version 2" in client.sign()
+
+
+def test_a_client_returns_from_a_standby_that_lacks_the_key(site, new_store, connect):
+    empty = new_store()
+    site.stop()
+    client = connect("library", site, server=f"{site.address},{empty.address}")
+    client.ask()
+    time.sleep(0.5)
+    site.start()
+    assert client.answer() == "version 1"

@@ -2,6 +2,8 @@
 
 #include <absl/strings/escaping.h>
 
+#include <charconv>
+
 #include "crypto/check.h"
 
 namespace leafsign {
@@ -16,6 +18,19 @@ std::string AsString(ByteView bytes) {
 
 std::string Hex(std::string_view bytes) {
   return absl::BytesToHexString({bytes.data(), bytes.size()});
+}
+
+// Abseil's own differs between Debian 12 and 13.
+std::optional<std::string> FromHex(std::string_view digits) {
+  std::string bytes;
+  for (; digits.size() >= 2; digits.remove_prefix(2)) {
+    uint8_t byte = 0;
+    if (std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr != digits.data() + 2) {
+      break;
+    }
+    bytes.push_back(static_cast<char>(byte));
+  }
+  return digits.empty() ? std::optional(bytes) : std::nullopt;
 }
 
 Bytes Copy(ByteView bytes) { return {bytes.begin(), bytes.end()}; }

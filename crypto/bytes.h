@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ using MutableBytes = std::span<uint8_t>;
 ByteView AsBytes(std::string_view text);
 std::string AsString(ByteView bytes);
 std::string Hex(std::string_view bytes);
+std::optional<std::string> FromHex(std::string_view digits);
 Bytes Copy(ByteView bytes);
 void Append(Bytes& bytes, ByteView more);
 

@@ -1,12 +1,12 @@
 #include "server/access/rules_parser.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/ranges.h>
 
 #include "api/limits.h"
 #include "common/config_file.h"
+#include "crypto/bytes.h"
 
 namespace leafsign {
 namespace {
@@ -92,12 +92,11 @@ Status ReadSubjects(const Fields& fields, Rules::Subjects& subjects) {
 Status ReadToken(const toml::node& table, Rules& rules) {
   ASSIGN_OR_RETURN(const Fields fields, Fields::Of(table, {"name", "sha256"}));
   const std::string name = fields.One<std::string>("name").value_or("");
-  const std::string hash = fields.One<std::string>("sha256").value_or("");
+  const std::string hash = FromHex(fields.One<std::string>("sha256").value_or("")).value_or("");
   if (!CheckKeyName(name).ok()) {
     return fields.Refuse("name", "1 to 128 characters of A-Za-z0-9._-");
   }
-  if (hash.size() != 64 || !std::ranges::all_of(hash, absl::ascii_isxdigit) ||
-      !rules.tokens.emplace(absl::HexStringToBytes(hash), "token:" + name).second) {
+  if (hash.size() != 32 || !rules.tokens.emplace(hash, "token:" + name).second) {
     return fields.Refuse("sha256", "64 hexadecimal digits that no other token has");
   }
   return absl::OkStatus();

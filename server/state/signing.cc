@@ -1,7 +1,6 @@
 #include "server/state/signing.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/strip.h>
 
 #include "api/ledger_chain.h"
@@ -66,7 +65,7 @@ StatusOr<Unreleased> SignAfresh(Store& store, const Call& call, const v1::SignRe
 StatusOr<Unreleased> SignAgain(const v1::SignRequest& request, const HeldKey& key,
                                SignatureMaker& maker, const v1::LedgerEntry& earlier) {
   const std::string counter =
-      absl::HexStringToBytes(absl::StripPrefix(earlier.detail(), kCounterDetail));
+      FromHex(std::string(absl::StripPrefix(earlier.detail(), kCounterDetail))).value_or("");
   ASSIGN_OR_RETURN(v1::SignResponse response, maker.Sign(request, earlier.leaf_index(), counter));
   if (Sha256(MessageFrom(AsBytes(response.signature()))) != earlier.signature_sha256()) {
     return maker.Fault("differs from the one in the ledger");

@@ -1,8 +1,6 @@
 // Files of test vectors, with one JSON case on each line.
 #pragma once
 
-#include <absl/strings/escaping.h>
-
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -26,7 +24,7 @@ inline std::vector<Case> ReadCases(const std::string& path) {
 inline std::string TextOf(const Case& known, const char* field) { return known.value(field, ""); }
 
 inline Bytes Field(const Case& known, const char* field) {
-  return Copy(AsBytes(absl::HexStringToBytes(TextOf(known, field))));
+  return Copy(AsBytes(FromHex(TextOf(known, field)).value()));
 }
 
 inline Bytes Fields(const Case& known, std::initializer_list<const char*> fields) {

@@ -5,7 +5,7 @@ add_library(leafsign_crypto
 target_link_libraries(leafsign_crypto PUBLIC leafsign_status leafsign_kernels
                                       PRIVATE OpenSSL::Crypto Threads::Threads)
 if(LEAFSIGN_TESTS)
-  target_compile_definitions(leafsign_crypto PRIVATE LEAFSIGN_MEMCHECK)  # For publish.h.
+  target_compile_definitions(leafsign_crypto PRIVATE LEAFSIGN_MEMCHECK)  # For declassify.h.
 endif()
 
 # Kernels are optimised in every build type: an inline function that was left out of line could be

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "crypto/check.h"
+#include "crypto/declassify.h"
 #include "crypto/fors.h"
 #include "crypto/merkle.h"
 #include "crypto/parallel.h"
-#include "crypto/publish.h"
 #include "crypto/sphincs_message.h"
 
 namespace leafsign {
@@ -30,7 +30,7 @@ Selection Select(const CodePath& path, const PublicKey& key, ByteView randomizer
   const size_t fors_size = BytesForBits(size_t{algorithm.fors_trees} * algorithm.fors_height);
   const size_t size = fors_size + BytesForBits(tree_bits) + BytesForBits(leaf_bits);
   const Bytes digest = RandomizedDigest(path, key, size, randomizer, frame, message);
-  Publish(digest);
+  Declassify(digest);
 
   ByteView rest = digest;
   const auto take_number = [&](uint32_t bits) {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "crypto/check.h"
-#include "crypto/publish.h"
+#include "crypto/declassify.h"
 
 namespace leafsign {
 namespace {
@@ -28,7 +28,7 @@ void AdvanceLongestFirst(const Kernels& kernels, const std::vector<ChainJob>& ch
 }  // namespace
 
 std::vector<uint32_t> Winternitz::Encode(ByteView digest) const {
-  Publish(digest);
+  Declassify(digest);
   std::vector<uint32_t> digits = SplitBits(digest, bits_, digest_digits());
   uint32_t checksum = 0;
   for (const uint32_t digit : digits) {

@@ -1,11 +1,37 @@
-add_subdirectory(state)
+# It links to nothing, and so can do no I/O.
+add_library(leafsign_rules
+  state/rules/events.cc state/rules/invariants.cc state/rules/key.cc state/rules/merge.cc
+  state/rules/shares.cc state/rules/transfer.cc)
+
+# All but gRPC, so that the simulations can drive it.
+add_library(leafsign_store
+  custody/identity.cc custody/key_files.cc custody/keyring.cc custody/master_key.cc
+  custody/pkcs11.cc custody/secret.cc custody/secret_file.cc
+  state/directory.cc state/key_record.cc state/storage.cc
+  state/allocator/executor.cc state/allocator/held_key.cc state/allocator/key_store.cc
+  state/allocator/key_table.cc state/allocator/loading.cc state/allocator/receipts.cc
+  state/journal/database.cc state/journal/journal.cc state/journal/ledger.cc
+  state/witness/etcd_witness.cc state/witness/file_witness.cc state/witness/store_file.cc
+  state/witness/witness.cc
+  trees/tree_builder.cc trees/tree_store.cc
+  operations/bundle.cc operations/import.cc operations/keeper.cc operations/key_status.cc
+  operations/life_cycle.cc operations/maintenance.cc operations/quotas.cc operations/recovery.cc
+  operations/reports.cc operations/scheduler.cc operations/signature_maker.cc operations/signing.cc
+  operations/store.cc operations/transfer.cc operations/verifying.cc)
+leafsign_generate(leafsign_store pb ${PROJECT_SOURCE_DIR} server/records)
+target_include_directories(leafsign_store SYSTEM PRIVATE ${p11kit_INCLUDE_DIRS})
+target_link_libraries(leafsign_store
+  PUBLIC leafsign_api leafsign_files leafsign_rules absl::synchronization absl::time spdlog::spdlog
+  PRIVATE PkgConfig::sodium SQLite::SQLite3 ${CMAKE_DL_LIBS})
 
 add_executable(leafsignd
+  logging.cc main.cc serve.cc settings.cc
   access/authenticator.cc access/rules.cc access/rules_file.cc access/rules_parser.cc
-  access/tokens.cc admission.cc etcd.cc gate.cc key_service.cc listeners.cc logging.cc main.cc
-  metrics.cc serve.cc settings.cc signer_service.cc socket_claim.cc spool.cc store_service.cc)
-leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/etcd)
-leafsign_generate(leafsignd grpc.pb ${PROJECT_SOURCE_DIR} server/etcd)
+  access/tokens.cc
+  rpc/admission.cc rpc/etcd.cc rpc/gate.cc rpc/key_service.cc rpc/listeners.cc rpc/metrics.cc
+  rpc/signer_service.cc rpc/socket_claim.cc rpc/spool.cc rpc/store_service.cc)
+leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
+leafsign_generate(leafsignd grpc.pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 target_link_libraries(leafsignd PRIVATE
-  leafsign_flags leafsign_rpc leafsign_state gRPC::grpc++_reflection prometheus-cpp::pull
+  leafsign_flags leafsign_rpc leafsign_store gRPC::grpc++_reflection prometheus-cpp::pull
   tomlplusplus::tomlplusplus)

@@ -2,8 +2,8 @@
 #include "crypto/dispatch.h"
 #include "server/access/rules_parser.h"
 #include "server/access/tokens.h"
+#include "server/operations/maintenance.h"
 #include "server/settings.h"
-#include "server/state/maintenance.h"
 
 namespace leafsign {
 namespace {
@@ -138,7 +138,7 @@ class Daemon {
   Program program_{"leafsignd", "Holds hash-based signing keys, and signs and verifies over gRPC.",
                    kRuleTables};
   Settings settings_;
-  MasterKey new_master_;
+  MasterKeyOptions new_master_;
   std::string create_until_;
   std::string backup_;
   std::string token_name_;

@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "server/listeners.h"
-#include "server/services.h"
+#include "server/rpc/listeners.h"
+#include "server/rpc/services.h"
 
 namespace leafsign {
 namespace {
@@ -51,7 +51,8 @@ StatusOr<std::string> CheckOptions(const ServeOptions& options) {
                      rules->tokens.size(), rules->grants.size(), rules->limits.size());
 }
 
-Status Serve(const ServeOptions& options, StoreOptions store_options, const MasterKey& master) {
+Status Serve(const ServeOptions& options, StoreOptions store_options,
+             const MasterKeyOptions& master) {
   const sigset_t signals = BlockSignals();
   // Many threads wait, but few run at once. An arena for each would only hold on to memory.
   mallopt(M_ARENA_MAX, static_cast<int>(store_options.threads));

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "api/tls.h"
-#include "server/spool.h"
-#include "server/state/master_key.h"
+#include "server/custody/master_key.h"
+#include "server/rpc/spool.h"
 #include "server/state/options.h"
 
 namespace leafsign {
@@ -22,6 +22,7 @@ StatusOr<std::string> CheckOptions(const ServeOptions& options);
 
 // Ends the process after SIGTERM or SIGINT, so it returns only if it cannot start.
 // Call it before any thread is started.
-Status Serve(const ServeOptions& options, StoreOptions store_options, const MasterKey& master);
+Status Serve(const ServeOptions& options, StoreOptions store_options,
+             const MasterKeyOptions& master);
 
 }  // namespace leafsign

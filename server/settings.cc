@@ -31,7 +31,7 @@ void AddClusterFlags(CLI::App& command, EtcdOptions& etcd, StoreOptions& store) 
 
 }  // namespace
 
-void AddMasterKeyFlags(CLI::App& command, const std::string& prefix, MasterKey& key) {
+void AddMasterKeyFlags(CLI::App& command, const std::string& prefix, MasterKeyOptions& key) {
   const auto add = [&](const std::string& name, std::string& value, const std::string& help) {
     return command.add_option("--" + prefix + name, value, help);
   };

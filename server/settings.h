@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/flags.h"
-#include "server/etcd.h"
+#include "server/rpc/etcd.h"
 #include "server/serve.h"
 
 namespace leafsign {
@@ -17,13 +17,13 @@ struct Settings {
   Status Apply();
 
   StoreOptions store;
-  MasterKey master;
+  MasterKeyOptions master;
   ServeOptions serve;
   EtcdOptions etcd;
   std::string log_format = "text";
 };
 
 // `prefix` goes in front of each flag's name.
-void AddMasterKeyFlags(CLI::App& command, const std::string& prefix, MasterKey& key);
+void AddMasterKeyFlags(CLI::App& command, const std::string& prefix, MasterKeyOptions& key);
 
 }  // namespace leafsign

@@ -50,7 +50,7 @@ CallerNames NamesInCertificate(const grpc::AuthContext& peer) {
 
 // A connection may outlast the certificate that opened it.
 bool Authenticator::HasExpired(const std::string& certificate) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (expiries_.size() > kMostCertificates) {
     expiries_.clear();
   }

@@ -4,6 +4,7 @@
 #include <grpcpp/security/auth_metadata_processor.h>
 #include <grpcpp/server_context.h>
 
+#include "common/mutex.h"
 #include "server/access/rules_file.h"
 
 namespace leafsign {
@@ -26,8 +27,9 @@ class Authenticator final : public grpc::AuthMetadataProcessor {
   bool HasExpired(const std::string& certificate);
 
   const RulesFile& rules_;
-  std::mutex mutex_;
-  std::map<std::string, absl::Time> expiries_;  // Parsing a certificate takes longer than signing.
+  Mutex mutex_;
+  std::map<std::string, absl::Time> expiries_
+      ABSL_GUARDED_BY(mutex_);  // Parsing a certificate takes longer than signing.
 };
 
 // Logs that a call was turned away, unless that was last done within a second.

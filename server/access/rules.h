@@ -6,7 +6,7 @@
 #include <set>
 
 #include "common/status.h"
-#include "server/state/call.h"
+#include "server/operations/call.h"
 
 namespace leafsign {
 

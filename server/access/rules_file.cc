@@ -15,7 +15,7 @@ Status RulesFile::Open(std::string path) {
 }
 
 std::shared_ptr<const Rules> RulesFile::rules() const {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return rules_;
 }
 
@@ -31,7 +31,7 @@ Status RulesFile::Load(const StatusOr<std::string>& text) {
   loaded_ = text;
   RETURN_IF_ERROR(text.status());
   ASSIGN_OR_RETURN(Rules rules, ParseRules(*text));
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   rules_ = std::make_shared<const Rules>(std::move(rules));
   return absl::OkStatus();
 }

@@ -1,8 +1,7 @@
 // The rules that are in force, which follow the config file.
 #pragma once
 
-#include <mutex>
-
+#include "common/mutex.h"
 #include "server/access/rules.h"
 
 namespace leafsign {
@@ -30,8 +29,8 @@ class RulesFile {
   StatusOr<std::string> loaded_;
   StatusOr<std::string> polled_;
   bool sound_ = true;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Rules> rules_;
+  mutable Mutex mutex_;
+  std::shared_ptr<const Rules> rules_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace leafsign

@@ -3,7 +3,7 @@
 #include "api/limits.h"
 #include "common/pending_file.h"
 #include "crypto/hasher.h"
-#include "server/state/secret.h"
+#include "server/custody/secret.h"
 
 namespace leafsign {
 

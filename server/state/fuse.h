@@ -2,9 +2,8 @@
 // that is none. So the first failure stops all writing, until the store has been opened afresh.
 #pragma once
 
-#include <mutex>
-
 #include "api/reasons.h"
+#include "common/mutex.h"
 #include "common/status.h"
 
 namespace leafsign {
@@ -12,13 +11,13 @@ namespace leafsign {
 class Fuse {
  public:
   Status Check() const {
-    const std::lock_guard lock(mutex_);
-    return failure_;
+    const Lock lock(mutex_);
+    return failure_ ABSL_GUARDED_BY(mutex_);
   }
 
   // Returns what Check does from now on.
   Status Blow(const Status& cause) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     // A cause with this reason has come from a fuse, and says so already.
     const Status told =
         Error(Code::kUnavailable, "the store cannot be written: {}", MessageOf(cause));
@@ -34,7 +33,7 @@ class Fuse {
   }
 
  private:
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   Status failure_;
 };
 

@@ -4,9 +4,8 @@
 
 #include "crypto/check.h"
 #include "crypto/kernels.h"
-#include "server/state/call.h"
-#include "server/state/ledger.h"
-#include "server/state/shared_table.h"
+#include "server/state/journal/ledger.h"
+#include "server/state/witness/shared_table.h"
 
 namespace leafsign {
 
@@ -25,6 +24,7 @@ struct StoreOptions {
   unsigned threads = 1;  // For one piece of work, and for the calls on one key.
   Clock clock = absl::Now;
   Clock uptime = Uptime;  // For leases.
+  std::function<void(absl::Duration)> sleep = absl::SleepFor;
   std::function<void(absl::Duration)> observe_reservation = [](absl::Duration) {};
   uint64_t max_batch = UINT64_MAX;                   // Leaves in one reservation.
   absl::Time create_until = absl::InfiniteFuture();  // After this, no new store is made.

@@ -2,12 +2,13 @@
 
 #include <filesystem>
 
-#include "server/state/file_witness.h"
+#include "server/state/witness/etcd_witness.h"
+#include "server/state/witness/file_witness.h"
 
 namespace leafsign {
 
-Unlock UnlockWith(const MasterKey& master) {
-  return [master](const stored::WrappedStoreKey& wrapped) { return master.Unwrap(wrapped); };
+Unlock UnlockWith(MasterKey& master) {
+  return [&master](const stored::WrappedStoreKey& wrapped) { return master.Unwrap(wrapped); };
 }
 
 Status Storage::OpenFiles(const Unlock& unlock) {
@@ -86,10 +87,9 @@ StatusOr<bool> Storage::AttachWitness(Directory directory) {
 }
 
 Status Storage::AttachCluster() {
-  auto witness = std::make_unique<SharedWitness>(options_, *keyring_);
-  cluster_ = witness.get();
+  auto witness = std::make_unique<EtcdWitness>(options_, *keyring_);
+  RETURN_IF_ERROR(witness->CheckCluster());
   witness_ = std::move(witness);
-  RETURN_IF_ERROR(cluster_->CheckCluster());
   ASSIGN_OR_RETURN(const bool has_row, LoadStoreFile());
   return has_row ? absl::OkStatus() : store_file_->Renew();
 }

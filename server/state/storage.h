@@ -1,17 +1,16 @@
 // A store's files, open and locked.
 #pragma once
 
-#include "server/state/master_key.h"
+#include "server/custody/master_key.h"
 #include "server/state/options.h"
-#include "server/state/shared_witness.h"
-#include "server/state/store_file.h"
+#include "server/state/witness/store_file.h"
 
 namespace leafsign {
 
 // Gets the store key out of its wrapping.
 using Unlock =
     std::function<StatusOr<std::shared_ptr<const Keyring>>(const stored::WrappedStoreKey&)>;
-Unlock UnlockWith(const MasterKey& master);
+Unlock UnlockWith(MasterKey& master);  // Which must outlive it.
 
 // The journal's settings. The second is there once `init` has finished.
 constexpr std::string_view kStoreKeySetting = "store key";
@@ -50,7 +49,6 @@ class Storage {
   Journal& journal() { return journal_; }
   Ledger& ledger() { return *ledger_; }
   Witness& witness() { return *witness_; }
-  SharedWitness* cluster() { return cluster_; }  // The same, or null if the witness is files.
   StoreFile& store_file() { return *store_file_; }
 
  private:
@@ -65,7 +63,6 @@ class Storage {
   Journal journal_{fuse_};
   std::unique_ptr<Ledger> ledger_;
   std::unique_ptr<Witness> witness_;
-  SharedWitness* cluster_ = nullptr;
   std::unique_ptr<StoreFile> store_file_;
 };
 

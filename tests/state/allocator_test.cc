@@ -59,16 +59,13 @@ TEST_F(Allocator, SignsAndResumesAcrossEveryLayersBoundaryToTheLastLeaf) {
   Must(site_.Create("k", "K-XMSSMT-LSH_60/12_256", 0));
   for (uint32_t height = 5; height <= 60; height += 5) {
     const uint64_t boundary = uint64_t{1} << height;
-    const auto skip_ahead = [&](KeyRecord& record) {
-      const uint64_t size = record.pair().share_size();
-      for (uint64_t share = 0; share * size < boundary; ++share) {
-        record.mutable_shares(static_cast<int>(share))
-            ->set_mark(std::min(size, boundary - 1 - share * size));
-      }
-      return "";
-    };
-    Must(
-        Must(site_.store->keys().Find("k", 0))->Change({}, HeldKey::IfLocked::kRefuse, skip_ahead));
+    // Each of these reservations is burned by the next.
+    HeldKey& held = *Must(site_.store->keys().Find("k", 0));
+    const auto unreserved = [&] { return *rules::UnreservedLeaf(held.snapshot().state.record, 0); };
+    while (unreserved() < boundary - 1) {
+      Must(held.Apply(rules::Reserve{boundary - 1 - unreserved()}));
+    }
+    Must(site_.Start());
     for (uint64_t leaf = boundary - 1; leaf < boundary + 2 && leaf >> 60 == 0; ++leaf) {
       const v1::SignResponse response = Must(site_.Sign("k", "m"));
       ASSERT_EQ(response.leaf_index(), leaf);

@@ -212,8 +212,8 @@ class ClusterSimulation {
       Must(replica.store->Follow());
       std::string view;
       for (const HeldKey* key : replica.store->keys().AllNamed()) {
-        view += fmt::format("{} {}", key->pair().id(), key->Snapshot().disabled());
-        Require(restored_ || key->CheckUnlocked().ok(), "no key is locked without a restore");
+        view += fmt::format("{} {}", key->pair().id(), key->snapshot().state.record.disabled);
+        Require(restored_ || CheckUnlocked(*key).ok(), "no key is locked without a restore");
         Sign(replica, *key).IgnoreError();
       }
       views.insert(view);
@@ -237,7 +237,7 @@ class ClusterSimulation {
 
   std::vector<SharedTable::Rows> snapshots_;
   bool restored_ = false;
-  uint32_t next_reserve_ = kShares - kDefaultReserve;
+  uint32_t next_reserve_ = 24;
   std::set<std::pair<std::string, uint64_t>> released_;
   std::map<std::string, std::string> receipts_;
 };

@@ -1,5 +1,5 @@
 #include "api/reasons.h"
-#include "server/state/maintenance.h"
+#include "server/operations/maintenance.h"
 #include "tests/state/fake_etcd.h"
 #include "tests/state/world.h"
 

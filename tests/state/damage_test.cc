@@ -124,7 +124,7 @@ TEST_F(Damage, ANewerFormatIsRefused) {
 }
 
 TEST_F(Damage, SeedsAreBoundToTheirKey) {
-  const stored::KeyPair pair = Must(site_.store->keys().Find("k", 0))->Snapshot().pair();
+  const stored::KeyPair pair = Must(site_.store->keys().Find("k", 0))->PairWithSeeds();
   const Keyring& keyring = site_.store->keyring();
   const std::string seeds = AsString(Must(keyring.UnwrapSeeds(pair)).view());
   std::array<stored::KeyPair, 4> altered = {pair, pair, pair, pair};

@@ -1,7 +1,7 @@
 // etcd in memory, with the failures that a real one has.
 #pragma once
 
-#include "server/state/shared_table.h"
+#include "server/state/witness/shared_table.h"
 
 namespace leafsign {
 

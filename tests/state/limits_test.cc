@@ -13,12 +13,12 @@ TEST(Limits, AStoreTakesItsLastKeyVersionAndNoMore) {
   // The others exist only in memory, which is where they are counted.
   KeyTable& table = site.store->keys();
   const HeldKey& model = *Must(table.Find("k", 1));
-  KeyRecord record = model.Snapshot();
+  stored::KeyPair pair = model.pair();
   for (uint32_t version = 2; version < kMostKeyVersions; ++version) {
-    record.mutable_pair()->set_id(std::to_string(version));
-    record.mutable_pair()->set_version(version);
-    table.GiveName(table.Add(
-        std::make_unique<HeldKey>(*site.store, model.public_key(), HeldKey::Found{record, {}})));
+    pair.set_id(std::to_string(version));
+    pair.set_version(version);
+    table.GiveName(table.Add(std::make_unique<HeldKey>(*site.store, model.public_key(), pair,
+                                                       rules::Key(), WitnessEntry())));
   }
   Must(site.Create("last", kOneTree));
   EXPECT_TRUE(Fails(site.Create("beyond", kOneTree), Code::kResourceExhausted, "100000"));

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "api/reasons.h"
-#include "server/state/maintenance.h"
+#include "server/operations/maintenance.h"
 #include "tests/state/world.h"
 
 namespace leafsign {
@@ -56,7 +56,7 @@ TEST_F(Recovery, TheWitnessWinsOverAnOldJournal) {
 
 TEST_F(Recovery, ADeletedKeyStaysDeletedAndLeavesNoSeeds) {
   const std::string wrapped =
-      Must(site_.store->keys().Find("k", 0))->Snapshot().pair().wrapped_seeds();
+      Must(site_.store->keys().Find("k", 0))->PairWithSeeds().wrapped_seeds();
   const std::string backup = site_.Backup();
   EXPECT_TRUE(
       Fails(DeleteKey(*site_.store, site_.call, "k"), Code::kFailedPrecondition, "disabled first"));
@@ -346,7 +346,7 @@ TEST_F(Recovery, HonestForeignAndForgedReceiptsLockNothing) {
   for (size_t i = 0; i < lost.size(); ++i) {
     std::string forged = lost;
     forged[i] ^= 1;
-    Must(CheckReceipt(*site_.store, site_.call, forged));
+    Must(CheckReceipt(*site_.store, site_.call.caller, forged));
   }
   const Site stranger(world_);
   Must(stranger.Create("k", kOneTree));

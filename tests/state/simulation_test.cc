@@ -126,7 +126,7 @@ class Simulation {
 
   // The operator keeps a written record, and never names a reserve share twice.
   uint32_t UnnamedShare(const HeldKey& key) {
-    const v1::KeyVersion version = key.Describe();
+    const v1::KeyVersion version = Describe(key);
     for (const uint32_t share : version.reserve_shares()) {
       if (named_shares_.emplace(key.pair().id(), share).second) {
         return share;
@@ -137,7 +137,7 @@ class Simulation {
 
   Status Transfer(Site& site, const HeldKey& key) {
     std::vector<uint32_t> shares;
-    const v1::KeyVersion version = key.Describe();
+    const v1::KeyVersion version = Describe(key);
     if (Below(3) != 0 && !version.open_shares().empty()) {
       shares.push_back(version.open_shares(0));
     }
@@ -198,7 +198,7 @@ class Simulation {
     const std::string name = key.pair().name();
     const uint32_t version = key.pair().version();
     Store& store = *site.store;
-    if (!key.CheckUnlocked().ok() && Below(2) == 0) {
+    if (!CheckUnlocked(key).ok() && Below(2) == 0) {
       WithFaults("recover", site, [&] { return site.Recover(name, UnnamedShare(key), version); });
     } else if (choice < 4) {
       WithFaults("transfer", site, [&] { return Transfer(site, key); });
@@ -286,7 +286,7 @@ class Simulation {
     }
     for (const HeldKey* key : site.store->keys().AllNamed()) {
       kept_[site.witness].insert(key->pair().id());
-      Require(!healthy_ || key->CheckUnlocked().ok(), "a healthy sequence locks no key");
+      Require(!healthy_ || CheckUnlocked(*key).ok(), "a healthy sequence locks no key");
     }
     if (const std::string identity = site.Identity();
         !identity.empty() && std::ranges::count(identities_, identity) == 0) {

@@ -4,9 +4,9 @@
 
 #include "api/reasons.h"
 #include "crypto/dispatch.h"
-#include "server/state/file_witness.h"
-#include "server/state/maintenance.h"
-#include "server/state/verifying.h"
+#include "server/operations/maintenance.h"
+#include "server/operations/verifying.h"
+#include "server/state/witness/file_witness.h"
 #include "tests/state/fake_etcd.h"
 #include "tests/state/world.h"
 
@@ -77,10 +77,11 @@ class Stored : public testing::Test {
   std::string RevivedWitness(const fs::path& folder) {
     Storage storage(
         Site(world_, world_.Copy(folder / "data"), world_.Copy(folder / "witness")).Options());
-    Must(storage.OpenFiles(UnlockWith(world_.master())));
+    MasterKey master(world_.master());
+    Must(storage.OpenFiles(UnlockWith(master)));
     for (const std::string& name : Must(storage.witness().List())) {
-      Testimony testimony = Must(storage.witness().Read(name));
-      Must(storage.witness().Write(testimony.slot, testimony.record.value(), News::kNone));
+      WitnessReading reading = Must(storage.witness().Read(name));
+      Must(storage.witness().Write(reading.entry, reading.record.value(), rules::News::kNone));
     }
     return storage.options().witness_directory;
   }

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "server/state/bundle.h"
+#include "server/operations/bundle.h"
 #include "tests/state/world.h"
 
 namespace leafsign {
@@ -124,7 +124,8 @@ TEST_F(Transfer, OneConflictDoesNotStrandABundle) {
 TEST_F(Transfer, OnlyAHolderOfAKeyCanOfferItsShares) {
   Must(destination_.Import(Send({0})));
   stored::BundleContents forged;
-  *forged.add_keys() = Must(source_.store->keys().Find("k", 0))->Snapshot();
+  const HeldKey& real = *Must(source_.store->keys().Find("k", 0));
+  *forged.add_keys() = ToStored(real.pair(), real.snapshot().state.record);
   source_.store->keyring().WrapSeeds(Secret::Random(96), *forged.mutable_keys(0)->mutable_pair());
   const Identity recipient = Must(Identity::Parse(destination_.Identity()));
   EXPECT_TRUE(

@@ -6,7 +6,7 @@
 
 #include "api/ledger_chain.h"
 #include "crypto/check.h"
-#include "server/state/maintenance.h"
+#include "server/operations/maintenance.h"
 
 namespace leafsign {
 
@@ -97,6 +97,7 @@ StoreOptions Site::Options() const {
           .code_path = code_path,
           .clock = [home = world] { return home->now; },
           .uptime = [home = world] { return home->now; },
+          .sleep = [](absl::Duration) {},
           .max_batch = max_batch,
           .shared_table = etcd,
           .slot = slot,
@@ -105,7 +106,8 @@ StoreOptions Site::Options() const {
 
 Status Site::Start() {
   store.reset();
-  ASSIGN_OR_RETURN(store, Store::Open(Options(), UnlockWith(world->master())));
+  MasterKey master(world->master());
+  ASSIGN_OR_RETURN(store, Store::Open(Options(), UnlockWith(master)));
   return absl::OkStatus();
 }
 

@@ -1,11 +1,15 @@
 // Stores on a faulty disk, and the things that operators do to their directories.
 #pragma once
 
-#include "server/state/life_cycle.h"
-#include "server/state/recovery.h"
-#include "server/state/reports.h"
-#include "server/state/signing.h"
-#include "server/state/transfer.h"
+#include "api/share_list.h"
+#include "server/operations/key_status.h"
+#include "server/operations/life_cycle.h"
+#include "server/operations/recovery.h"
+#include "server/operations/reports.h"
+#include "server/operations/signing.h"
+#include "server/operations/transfer.h"
+#include "server/state/allocator/receipts.h"
+#include "server/state/witness/etcd_witness.h"
 #include "tests/state/toy_kernels.h"
 #include "tests/support/expect.h"
 #include "tests/support/faulty_disk.h"
@@ -32,12 +36,12 @@ class World {
   std::string Copy(const std::string& directory);
   std::string HardLink(const std::string& directory);
 
-  const MasterKey& master() const { return master_; }
+  const MasterKeyOptions& master() const { return master_; }
   absl::Time now = absl::FromUnixSeconds(1'800'000'000);
 
  private:
   std::string root_;
-  MasterKey master_;
+  MasterKeyOptions master_;
   int directories_ = 0;
 };
 

@@ -1,0 +1,72 @@
+#include "server/custody/secret.h"
+#include "common/mutex.h"
+
+#include <sodium.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "crypto/check.h"
+
+namespace leafsign {
+namespace {
+
+// A guarded allocation takes several system calls, and every signature needs one. So they are
+// reused.
+class SlotPool {
+ public:
+  SlotPool() { LEAFSIGN_CHECK(sodium_init() >= 0); }
+
+  uint8_t* Take() {
+    const Lock lock(mutex_);
+    if (free_.empty()) {
+      auto* slot = static_cast<uint8_t*>(sodium_malloc(Secret::kLargest));
+      LEAFSIGN_CHECK(slot != nullptr);
+      sodium_memzero(slot, Secret::kLargest);
+      return slot;
+    }
+    uint8_t* slot = free_.back();
+    free_.pop_back();
+    return slot;
+  }
+
+  void Return(uint8_t* slot) {
+    sodium_memzero(slot, Secret::kLargest);
+    const Lock lock(mutex_);
+    free_.push_back(slot);
+  }
+
+ private:
+  Mutex mutex_;
+  std::vector<uint8_t*> free_;
+};
+
+// Never destroyed, so that a static Secret may outlive main.
+SlotPool& Pool() {
+  static auto* const pool = new SlotPool;
+  return *pool;
+}
+
+}  // namespace
+
+Secret::Secret(size_t size) : bytes_(Pool().Take(), size) { LEAFSIGN_CHECK(size <= kLargest); }
+
+Secret Secret::Random(size_t size) {
+  Secret secret(size);
+  randombytes_buf(secret.data(), size);
+  return secret;
+}
+
+Secret::~Secret() {
+  if (bytes_.data() != nullptr) {
+    Pool().Return(bytes_.data());
+  }
+}
+
+std::string RandomString(size_t size) { return AsString(Secret::Random(size).view()); }
+
+void HideProcessMemory() {
+  const rlimit none = {0, 0};
+  LEAFSIGN_CHECK(setrlimit(RLIMIT_CORE, &none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0);
+}
+
+}  // namespace leafsign

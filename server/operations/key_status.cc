@@ -1,0 +1,129 @@
+#include "server/operations/key_status.h"
+
+#include "api/reasons.h"
+#include "api/share_list.h"
+#include "api/time.h"
+
+namespace leafsign {
+namespace {
+
+// What is left to a locked key is what recovery would leave it.
+rules::Record RecordInEffect(const rules::Key& key) {
+  return rules::IsLocked(key) ? rules::DistrustedRecord(key) : rules::SettledRecord(key);
+}
+
+std::string LockCause(const HeldKey& key, const HeldKey::Snapshot& now) {
+  std::string cause = "a receipt has proved that the store was rolled back;";
+  if (now.state.witness == rules::WitnessKind::kEtcd) {
+    cause = "etcd has gone back, and this replica's journal cannot vouch for its leaves; here,";
+  } else if (now.state.witness == rules::WitnessKind::kNoAuthenticFile) {
+    cause = fmt::format(
+        "its witness file {}; mount the original witness and restart, or if that is gone",
+        now.witness_fault);
+  }
+  const std::vector<int> reserve = rules::ReserveShares(RecordInEffect(now.state));
+  if (reserve.empty()) {
+    return fmt::format("{} run `leafsign key rotate {}`, since no reserve share is left", cause,
+                       key.pair().name());
+  }
+  return fmt::format(
+      "{} run `leafsign key recover {} --key-version {} --share N` with a reserve share ({}) "
+      "that no copy of this store has used",
+      cause, key.pair().name(), key.pair().version(), ListShares(reserve));
+}
+
+template <class... Args>
+Status Refuse(std::string_view reason, fmt::format_string<Args...> format, Args&&... args) {
+  return WithReason(Error(Code::kFailedPrecondition, format, std::forward<Args>(args)...), reason);
+}
+
+Status InWords(const HeldKey& key, rules::Refusal refusal) {
+  const HeldKey::Snapshot now = key.snapshot();
+  const std::string& name = key.pair().name();
+  const rules::Record record = RecordInEffect(now.state);
+  const std::vector<int> reserve = rules::ReserveShares(record);
+  const auto is_elsewhere = [&](const rules::Share& share) {
+    return share.state == rules::Share::State::kHeld && !rules::IsOwn(record, share);
+  };
+  switch (refusal) {
+    case rules::Refusal::kDeleted:
+      break;
+    case rules::Refusal::kLocked:
+      return Refuse(kKeyLocked, "{} is locked: {}", key.Title(), LockCause(key, now));
+    case rules::Refusal::kDisabled:
+      return Refuse(kKeyDisabled, "key {} is disabled; `leafsign key enable` undoes that",
+                    Quoted(name));
+    case rules::Refusal::kExhausted:
+      return Refuse(kKeyExhausted, "{} is exhausted{} run `leafsign key rotate`{}", key.Title(),
+                    std::ranges::any_of(record.shares, is_elsewhere)
+                        ? " at this replica; use another, or"
+                        : ";",
+                    reserve.empty() ? "" : ", or `leafsign key open-share` to use its reserve");
+    case rules::Refusal::kNotLocked:
+      return Refuse("",
+                    "{} is not locked; `leafsign key open-share` opens a reserve share without "
+                    "closing others",
+                    key.Title());
+    case rules::Refusal::kNotDisabled:
+      return Refuse(
+          "",
+          "deleting cannot be undone, so the key must be disabled first: `leafsign key disable {}`",
+          name);
+    case rules::Refusal::kNotInReserve:
+      return Refuse("", "that share of key {} is not in reserve here; in reserve: {}", Quoted(name),
+                    ListShares(reserve));
+  }
+  return NoSuchKey(name);
+}
+
+}  // namespace
+
+Status Explained(const HeldKey& key, const Status& status) {
+  const std::optional<rules::Refusal> refusal = RefusalIn(status);
+  return refusal ? InWords(key, *refusal) : status;
+}
+
+Status CheckUnlocked(const HeldKey& key) {
+  const std::optional<rules::Refusal> refusal = key.Ask(rules::WhyUnavailable);
+  return refusal ? InWords(key, *refusal) : absl::OkStatus();
+}
+
+Status CheckUsable(const HeldKey& key) {
+  const std::optional<rules::Refusal> refusal = key.Ask(rules::WhyNotSign);
+  return refusal ? InWords(key, *refusal) : absl::OkStatus();
+}
+
+v1::KeyVersion Describe(const HeldKey& key) {
+  const stored::KeyPair& pair = key.pair();
+  const HeldKey::Snapshot now = key.snapshot();
+  v1::KeyVersion version;
+  version.set_version(pair.version());
+  version.set_algorithm(key.algorithm().name);
+  version.set_public_key(AsString(key.public_key().Der()));
+  *version.mutable_create_time() = ToTimestamp(absl::FromUnixMicros(pair.create_time_micros()));
+  version.set_rapid_effort(pair.rapid_effort());
+  version.set_signatures(now.signatures);
+  version.set_state(v1::KEY_STATE_ACTIVE);
+  if (key.algorithm().stateful()) {
+    const uint64_t spent = rules::SettledRecord(now.state).spent;
+    const rules::Record record = RecordInEffect(now.state);
+    const std::vector<int> open = rules::OpenShares(record);
+    const std::vector<int> reserve = rules::ReserveShares(record);
+    version.set_capacity(key.algorithm().capacity());
+    version.set_burned(spent - std::min(spent, now.signatures + now.tickets_out));
+    version.mutable_open_shares()->Assign(open.begin(), open.end());
+    version.mutable_reserve_shares()->Assign(reserve.begin(), reserve.end());
+    version.set_remaining(rules::LeavesPastMarks(record));
+    version.set_reserve(reserve.size() * pair.share_size());
+    version.set_state(open.empty() ? v1::KEY_STATE_EXHAUSTED : v1::KEY_STATE_ACTIVE);
+  }
+  if (rules::IsLocked(now.state)) {
+    version.set_lock_cause(LockCause(key, now));
+    version.set_state(v1::KEY_STATE_LOCKED);
+  } else if (now.state.record.disabled) {
+    version.set_state(v1::KEY_STATE_DISABLED);
+  }
+  return version;
+}
+
+}  // namespace leafsign

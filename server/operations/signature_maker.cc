@@ -1,0 +1,107 @@
+#include "server/operations/signature_maker.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <spdlog/spdlog.h>
+
+#include "server/operations/key_status.h"
+
+namespace leafsign {
+namespace {
+
+// Gives `work` the number of threads that it may use.
+template <class Work>
+auto WithPartOfTheCores(Store& store, const Work& work) {
+  const unsigned under_way = ++store.long_signatures();
+  const absl::Cleanup done = [&] { --store.long_signatures(); };
+  return work(std::max(1U, store.options().threads / under_way));
+}
+
+}  // namespace
+
+StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request) {
+  ASSIGN_OR_RETURN(const Prehash* prehash, FindPrehash(request.prehash()));
+  ASSIGN_OR_RETURN(Bytes frame, Frame(key, AsBytes(request.context()), prehash));
+  RETURN_IF_ERROR(CheckDigest(prehash, AsBytes(request.message())));
+  return frame;
+}
+
+const StatefulSigner& SignatureMaker::stateful_signer() {
+  if (!stateful_signer_) {
+    stateful_signer_ =
+        MakeStatefulSigner(key_.algorithm(), store_.options().code_path, seeds_.view());
+  }
+  return *stateful_signer_;
+}
+
+StatusOr<LeafProof> SignatureMaker::ProofOf(uint64_t leaf) {
+  return StoredTrees(store_.trees(), store_.options().threads, key_.algorithm(), stateful_signer(),
+                     key_.pair().tree_tag(), call_.abandoned)
+      .ProofOf(leaf);
+}
+
+StatusOr<std::string> SignatureMaker::FindCounter(uint64_t leaf) {
+  const uint32_t effort = key_.pair().rapid_effort();
+  if (effort == 0) {
+    return "";
+  }
+  const Searches::Subject subject = {key_.pair().name(), call_.caller};
+  const absl::Cleanup end = [&] { store_.searches().End(subject); };
+  Status status;
+  const auto go_on = [&](double done) {
+    store_.searches().Set(subject, done);
+    status = call_.abandoned()
+                 ? Error(Code::kCancelled, "the search was cancelled, and its leaf is burned")
+                 : CheckUsable(key_);
+    return status.ok();
+  };
+  const std::optional<uint64_t> counter = WithPartOfTheCores(store_, [&](unsigned threads) {
+    return stateful_signer().FindCounter(key_.public_key(), leaf, message_, effort, threads, go_on);
+  });
+  RETURN_IF_ERROR(status);
+  return AsString(ToBigEndian(counter.value(), kCounterSize));
+}
+
+Bytes SignatureMaker::SignStateless(ByteView frame) {
+  const auto cache = [&](TreeId tree, const std::function<Bytes()>& build) {
+    return store_.trees().GetUnstored(key_.pair().tree_tag(), tree, build);
+  };
+  return WithPartOfTheCores(store_, [&](unsigned threads) {
+    return MakeStatelessSigner(key_.algorithm(), store_.options().code_path, seeds_.view())
+        ->Sign(key_.public_key(), Secret::Random(key_.algorithm().n).view(), frame, message_,
+               {threads, cache});
+  });
+}
+
+StatusOr<v1::SignResponse> SignatureMaker::Sign(const v1::SignRequest& request, uint64_t leaf,
+                                                const std::string& counter) {
+  const Message message =
+      counter.empty() ? message_ : WithCounter(message_, FromBigEndian(AsBytes(counter)));
+  ASSIGN_OR_RETURN(const Bytes frame, FrameOf(key_.public_key(), request));
+  v1::SignResponse response;
+  Bytes signature;
+  if (key_.algorithm().stateful()) {
+    ASSIGN_OR_RETURN(const LeafProof proof, ProofOf(leaf));
+    signature = stateful_signer().Sign(key_.public_key(), leaf, proof, message);
+    response.set_leaf_index(leaf);
+  } else {
+    signature = SignStateless(frame);
+  }
+  if (!Verify(store_.options().code_path, key_.public_key(), frame, message, signature)) {
+    return Fault("does not verify");
+  }
+  response.set_counter(counter);
+  response.set_signature(AsString(signature));
+  response.set_key_version(key_.pair().version());
+  return response;
+}
+
+Status SignatureMaker::Fault(std::string_view finding) {
+  store_.trees().ForgetCached();
+  const Status fault = Error(
+      Code::kInternal, "a signature by {} {}, and was withheld; check this machine's hardware",
+      key_.Title(), finding);
+  spdlog::critical("{}", MessageOf(fault));
+  return fault;
+}
+
+}  // namespace leafsign

@@ -1,0 +1,41 @@
+// Makes one signature with one key version, and verifies it.
+#pragma once
+
+#include "leafsign/v1/signer_service.pb.h"
+#include "server/operations/store.h"
+
+namespace leafsign {
+
+// Checks the request's context and pre-hash, and returns its frame.
+StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request);
+
+// It holds the key's seeds in the clear, and counts no leaves: signing.cc, its only user, does.
+class SignatureMaker {
+ public:
+  SignatureMaker(Store& store, const Call& call, const HeldKey& key, Secret seeds,
+                 const Message& message)
+      : store_(store), call_(call), key_(key), seeds_(std::move(seeds)), message_(message) {}
+
+  // Builds the leaf's trees if need be.
+  StatusOr<LeafProof> ProofOf(uint64_t leaf);
+  // Empty unless the key is rapid.
+  StatusOr<std::string> FindCounter(uint64_t leaf);
+  StatusOr<v1::SignResponse> Sign(const v1::SignRequest& request, uint64_t leaf,
+                                  const std::string& counter);
+
+  // The error for a signature that came out wrong.
+  Status Fault(std::string_view finding);
+
+ private:
+  const StatefulSigner& stateful_signer();
+  Bytes SignStateless(ByteView frame);
+
+  Store& store_;
+  const Call& call_;
+  const HeldKey& key_;
+  Secret seeds_;
+  const Message& message_;
+  std::unique_ptr<StatefulSigner> stateful_signer_;
+};
+
+}  // namespace leafsign

@@ -1,0 +1,24 @@
+// The one way from a request to a released signature.
+#pragma once
+
+#include "leafsign/v1/signer_service.pb.h"
+#include "server/operations/store.h"
+
+namespace leafsign {
+
+// A request whose whole message has arrived. It is in the request too, unless it was streamed.
+struct SignOrder {
+  const v1::SignRequest* request;
+  Message message;
+};
+
+// Acts on the receipt, and checks all that does not depend on the message.
+Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request);
+
+// One result for each order. Their ledger entries share a commit.
+std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
+                                             std::span<const SignOrder> orders);
+
+StatusOr<v1::SignResponse> Sign(Store& store, const Call& call, const v1::SignRequest& request);
+
+}  // namespace leafsign

@@ -1,0 +1,45 @@
+// An open store, with what its operations share. Each of those has a file in this folder.
+#pragma once
+
+#include "common/claims.h"
+#include "server/operations/quotas.h"
+#include "server/operations/scheduler.h"
+#include "server/operations/searches.h"
+#include "server/state/allocator/key_store.h"
+#include "server/trees/tree_builder.h"
+
+namespace leafsign {
+
+// Safe to call from several threads. It has none of its own.
+class Store final : public KeyStore {
+ public:
+  static StatusOr<std::shared_ptr<Store>> Open(const StoreOptions& options, const Unlock& unlock);
+
+  // Needs the turn. Applies an act to a key, and asks for the trees that its next leaf may now
+  // need.
+  Status Change(HeldKey& key, const rules::Event& event, v1::LedgerEntry act);
+
+  TreeStore& trees() { return trees_; }
+  TreeBuilder& builder() { return builder_; }
+  // How many stateless or rapid ones are being made, so that each can take its part of the cores.
+  std::atomic<unsigned>& long_signatures() { return long_signatures_; }
+  Searches& searches() { return searches_; }
+  Scheduler& scheduler() { return scheduler_; }
+  QuotaBook& quotas() { return quotas_; }
+  Claims<std::string>& request_ids() { return request_ids_; }
+
+ private:
+  explicit Store(const StoreOptions& options) : KeyStore(options) {}
+  void PrepareTrees(HeldKey& key) override { builder_.Prepare(key); }
+  Status DropTrees(const HeldKey& key) override { return trees_.Drop(key.pair().tree_tag()); }
+
+  TreeStore trees_{*this};
+  TreeBuilder builder_{*this, trees_};
+  Searches searches_;
+  Scheduler scheduler_{options().threads};
+  QuotaBook quotas_{*this};
+  Claims<std::string> request_ids_;
+  std::atomic<unsigned> long_signatures_ = 0;
+};
+
+}  // namespace leafsign

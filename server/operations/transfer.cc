@@ -1,0 +1,101 @@
+#include "server/operations/transfer.h"
+
+#include "api/share_list.h"
+#include "server/operations/bundle.h"
+#include "server/operations/key_status.h"
+
+namespace leafsign {
+namespace {
+
+struct Shipment {
+  HeldKey* key;
+  std::vector<int> shares;
+};
+
+StatusOr<std::vector<HeldKey*>> ChooseKeys(Store& store, const v1::TransferKeysRequest& request) {
+  const bool one_version = !request.shares().empty() || request.key_version() != 0;
+  if (request.all() && one_version) {
+    return Error(Code::kInvalidArgument, "shares or a version can be chosen only for one key");
+  }
+  if (one_version) {
+    ASSIGN_OR_RETURN(HeldKey * key, store.keys().Find(request.name(), request.key_version()));
+    return std::vector{key};
+  }
+  return request.all() ? store.keys().AllNamed() : store.keys().Find(request.name());
+}
+
+StatusOr<std::vector<int>> ChooseShares(const HeldKey& key, const Identity& recipient,
+                                        const std::set<uint32_t>& listed) {
+  RETURN_IF_ERROR(CheckUnlocked(key));
+  const rules::Record record = key.Ask(rules::SettledRecord);
+  std::vector<int> shares;
+  for (int share = 0; share < std::ssize(record.shares); ++share) {
+    if ((listed.empty() || listed.contains(share)) &&
+        rules::CanDepart(record, record.shares[share], recipient.bytes())) {
+      if (std::ranges::count(record.shares[share].former_holders, recipient.store_id()) != 0) {
+        return Error(Code::kFailedPrecondition,
+                     "share {} of {} has been in that store, and cannot go back; list others with "
+                     "--shares, or send it to a new store",
+                     share, key.Title());
+      }
+      shares.push_back(share);
+    }
+  }
+  for (const uint32_t share : listed) {
+    if (std::ranges::count(shares, share) == 0) {
+      return Error(Code::kFailedPrecondition,
+                   "share {} of {} is neither open nor in reserve here; see `leafsign key show`",
+                   share, key.Title());
+    }
+  }
+  return shares;
+}
+
+StatusOr<KeyRecord> Dispatch(Store& store, const Call& call, const Shipment& shipment,
+                             const Identity& recipient) {
+  HeldKey& key = *shipment.key;
+  const std::string detail =
+      fmt::format("shares {} to {}", ListShares(shipment.shares), recipient.Text());
+  RETURN_IF_ERROR(store.Change(key, rules::Depart{shipment.shares, recipient.bytes()},
+                               Act(call.caller, "transfer", detail)));
+  return ToStored(key.PairWithSeeds(), rules::AsSent(key.snapshot().state.record, shipment.shares,
+                                                     recipient.bytes(), store.keyring().id()));
+}
+
+StatusOr<stored::BundleContents> DispatchAll(Store& store, const Call& call,
+                                             const v1::TransferKeysRequest& request,
+                                             const Identity& recipient) {
+  ASSIGN_OR_RETURN(const std::vector<HeldKey*> keys, ChooseKeys(store, request));
+  const std::set<uint32_t> listed(request.shares().begin(), request.shares().end());
+  std::vector<Shipment> shipments;
+  for (HeldKey* key : keys) {
+    ASSIGN_OR_RETURN(std::vector<int> shares, ChooseShares(*key, recipient, listed));
+    shipments.push_back({key, std::move(shares)});
+  }
+  stored::BundleContents contents;
+  for (const Shipment& shipment : shipments) {
+    ASSIGN_OR_RETURN(*contents.add_keys(), Dispatch(store, call, shipment, recipient));
+  }
+  return contents;
+}
+
+}  // namespace
+
+StatusOr<std::string> TransferKeys(Store& store, const Call& call,
+                                   const v1::TransferKeysRequest& request) {
+  ASSIGN_OR_RETURN(const Identity recipient, Identity::Parse(request.recipient()));
+  if (recipient.store_id() == store.keyring().id()) {
+    return Error(Code::kInvalidArgument,
+                 "that identity is of this store, or of a copy of it; make the destination with "
+                 "`leafsignd init`");
+  }
+  RETURN_IF_ERROR(
+      SealBundle(store.keyring(), recipient, {}).status());  // Before anything is closed.
+
+  StatusOr<stored::BundleContents> contents;
+  RETURN_IF_ERROR(store.Administer(
+      [&] { return (contents = DispatchAll(store, call, request, recipient)).status(); }));
+  return SealBundle(store.keyring(), recipient, *std::move(contents));
+}
+
+}  // namespace leafsign

@@ -1,0 +1,71 @@
+#include "server/operations/verifying.h"
+
+#include "crypto/key_file.h"
+#include "crypto/key_set.h"
+
+namespace leafsign {
+namespace {
+
+struct Candidates {
+  std::vector<PublicKey> keys;
+  std::vector<uint32_t> versions = {};  // Of each, for a key in the store.
+};
+
+// The keys that the request brings, or the versions that it names, the newest first.
+StatusOr<Candidates> CandidatesFor(Store& store, const v1::VerifyRequest& request) {
+  if (request.has_public_key()) {
+    ASSIGN_OR_RETURN(std::vector<PublicKey> keys, ReadPublicKeys(AsBytes(request.public_key())));
+    return Candidates{std::move(keys)};
+  }
+  if (!request.has_key()) {
+    return Error(Code::kInvalidArgument, "either a key's name or a public key is needed");
+  }
+  ASSIGN_OR_RETURN(const HeldKey* named, store.keys().Find(request.key(), request.key_version()));
+  // Otherwise a plain signature would pass as a rapid one on all but the message's last bytes.
+  if (request.has_counter() != (named->pair().rapid_effort() > 0)) {
+    return Error(Code::kInvalidArgument, "key {} is {}", Quoted(request.key()),
+                 request.has_counter() ? "not rapid; leave the counter out"
+                                       : "rapid; give the signature's counter");
+  }
+  ASSIGN_OR_RETURN(const KeyTable::Versions versions, store.keys().Find(request.key()));
+  Candidates candidates;
+  for (auto key = versions.rbegin(); key != versions.rend(); ++key) {
+    if (request.key_version() == 0 || *key == named) {
+      candidates.keys.push_back((*key)->public_key());
+      candidates.versions.push_back((*key)->pair().version());
+    }
+  }
+  return candidates;
+}
+
+StatusOr<KeySet> SetFor(const Candidates& candidates, const v1::VerifyRequest& request) {
+  ASSIGN_OR_RETURN(const Prehash* prehash, FindPrehash(request.prehash()));
+  ASSIGN_OR_RETURN(KeySet set, KeySet::For(candidates.keys, AsBytes(request.context()), prehash,
+                                           request.has_counter()));
+  RETURN_IF_ERROR(CheckDigest(prehash, AsBytes(request.message())));
+  return set;
+}
+
+}  // namespace
+
+Status CheckVerifyRequest(Store& store, const v1::VerifyRequest& request) {
+  ASSIGN_OR_RETURN(const Candidates candidates, CandidatesFor(store, request));
+  return SetFor(candidates, request).status();
+}
+
+StatusOr<v1::VerifyResponse> Verify(Store& store, const Call& call,
+                                    const v1::VerifyRequest& request, const Message& message) {
+  ASSIGN_OR_RETURN(const Candidates candidates, CandidatesFor(store, request));
+  ASSIGN_OR_RETURN(const KeySet set, SetFor(candidates, request));
+  // Not the key's own queue, where it would wait for slow signatures.
+  ASSIGN_OR_RETURN(const auto permit,
+                   store.scheduler().Await("verifying for " + call.caller, call.abandoned));
+  const std::optional<size_t> signer = set.FindSigner(
+      store.options().code_path, message, AsBytes(request.signature()), AsBytes(request.counter()));
+  v1::VerifyResponse response;
+  response.set_valid(signer.has_value());
+  response.set_key_version(signer && request.has_key() ? candidates.versions[*signer] : 0);
+  return response;
+}
+
+}  // namespace leafsign

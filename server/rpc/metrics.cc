@@ -1,0 +1,156 @@
+#include "server/rpc/metrics.h"
+
+#include <prometheus/exposer.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include "common/mutex.h"
+#include "server/operations/keeper.h"
+#include "server/operations/key_status.h"
+
+namespace leafsign {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+prometheus::Histogram::BucketBoundaries Buckets() {
+  return {0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60};
+}
+
+struct KeySeries {
+  const char* name;
+  const char* help;
+  MetricType type;
+  bool stateful_only;
+  uint64_t (*value)(const v1::KeyVersion&);
+};
+
+constexpr auto kKeySeries = std::to_array<KeySeries>({
+    {"leafsign_key_signatures_remaining",
+     "Signatures that this store can still make from its open shares.", MetricType::Gauge, true,
+     [](const auto& key) { return key.remaining(); }},
+    {"leafsign_key_signatures_capacity", "All leaves of the key version.", MetricType::Gauge, true,
+     [](const auto& key) { return key.capacity(); }},
+    {"leafsign_key_signatures_reserve", "Leaves held in reserve.", MetricType::Gauge, true,
+     [](const auto& key) { return key.reserve(); }},
+    {"leafsign_key_leaves_burned_total", "Leaves lost to crashes and recoveries.",
+     MetricType::Counter, true, [](const auto& key) { return key.burned(); }},
+    {"leafsign_key_locked", "1 if the key version is locked.", MetricType::Gauge, false,
+     [](const auto& key) -> uint64_t { return key.state() == v1::KEY_STATE_LOCKED ? 1 : 0; }},
+    {"leafsign_key_version", "The version's number, so that a query can find the newest.",
+     MetricType::Gauge, false, [](const auto& key) -> uint64_t { return key.version(); }},
+    {"leafsign_signatures_total", "Signatures released.", MetricType::Counter, false,
+     [](const auto& key) { return key.signatures(); }},
+});
+
+ClientMetric Sample(std::vector<ClientMetric::Label> labels, uint64_t value) {
+  ClientMetric sample;
+  sample.label = std::move(labels);
+  sample.gauge.value = sample.counter.value = static_cast<double>(value);
+  return sample;
+}
+
+// Reads the store at each scrape, so that the figures are exact and deleted keys leave no series.
+class StoreCollector final : public prometheus::Collectable {
+ public:
+  explicit StoreCollector(const Keeper& keeper) : keeper_(keeper) {}
+
+  std::vector<MetricFamily> Collect() const override {
+    const std::shared_ptr<Store> store = keeper_.store();
+    std::vector<MetricFamily> families;
+    for (const KeySeries& series : kKeySeries) {
+      families.push_back({series.name, series.help, series.type, {}});
+    }
+    for (const HeldKey* key : store->keys().AllNamed()) {
+      const v1::KeyVersion version = Describe(*key);
+      const std::vector<ClientMetric::Label> labels = {
+          {"algorithm", version.algorithm()},
+          {"key", key->pair().name()},
+          {"version", std::to_string(version.version())}};
+      for (size_t i = 0; i < kKeySeries.size(); ++i) {
+        if (key->algorithm().stateful() || !kKeySeries[i].stateful_only) {
+          families[i].metric.push_back(Sample(labels, kKeySeries[i].value(version)));
+        }
+      }
+    }
+    const std::string isa(store->options().code_path.name);
+    families.push_back({"leafsign_build_info",
+                        "The release and its code path.",
+                        MetricType::Gauge,
+                        {Sample({{"isa", isa}, {"version", LEAFSIGN_VERSION}}, 1)}});
+    families.push_back({"leafsign_store_healthy",
+                        "0 while the journal, the witness or etcd fails.",
+                        MetricType::Gauge,
+                        {Sample({}, store->Health().ok() ? 1 : 0)}});
+    return families;
+  }
+
+ private:
+  const Keeper& keeper_;
+};
+
+}  // namespace
+
+struct Metrics::Parts {
+  std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
+  prometheus::Family<prometheus::Histogram>& calls = prometheus::BuildHistogram()
+                                                         .Name("leafsign_rpc_duration_seconds")
+                                                         .Help("Time to answer a call.")
+                                                         .Register(*registry);
+  prometheus::Histogram& reservations = prometheus::BuildHistogram()
+                                            .Name("leafsign_reservation_duration_seconds")
+                                            .Help("Time to make a batch of leaves durable.")
+                                            .Register(*registry)
+                                            .Add({}, Buckets());
+  prometheus::Gauge& rules_sound =
+      prometheus::BuildGauge()
+          .Name("leafsign_config_valid")
+          .Help("0 while the config file's access rules cannot be loaded.")
+          .Register(*registry)
+          .Add({}, 1);
+  Mutex mutex;
+  std::map<std::pair<std::string_view, Code>, prometheus::Histogram*> call_series
+      ABSL_GUARDED_BY(mutex);
+  std::shared_ptr<prometheus::Collectable> collector;
+  std::unique_ptr<prometheus::Exposer> exposer;
+};
+
+Metrics::Metrics() : parts_(std::make_unique<Parts>()) {}
+Metrics::~Metrics() = default;
+
+StatusOr<int> Metrics::Expose(const std::string& address, const Keeper& keeper) {
+  try {
+    parts_->exposer = std::make_unique<prometheus::Exposer>(address);
+  } catch (const std::exception&) {
+    return Error(Code::kUnavailable,
+                 "cannot serve metrics on {}; give --metrics-listen a free HOST:PORT, or \"off\"",
+                 address);
+  }
+  parts_->collector = std::make_shared<StoreCollector>(keeper);
+  parts_->exposer->RegisterCollectable(parts_->collector);
+  parts_->exposer->RegisterCollectable(parts_->registry);
+  return parts_->exposer->GetListeningPorts().front();
+}
+
+void Metrics::Stop() { parts_->exposer.reset(); }
+
+void Metrics::ObserveCall(std::string_view method, Code code, absl::Duration duration) {
+  const Lock lock(parts_->mutex);
+  prometheus::Histogram*& series = parts_->call_series[{method, code}];
+  if (series == nullptr) {
+    series = &parts_->calls.Add(
+        {{"method", std::string(method)}, {"code", absl::StatusCodeToString(code)}}, Buckets());
+  }
+  series->Observe(absl::ToDoubleSeconds(duration));
+}
+
+void Metrics::ObserveRules(bool sound) { parts_->rules_sound.Set(sound ? 1 : 0); }
+
+void Metrics::ObserveReservation(absl::Duration duration) {
+  parts_->reservations.Observe(absl::ToDoubleSeconds(duration));
+}
+
+}  // namespace leafsign

@@ -1,0 +1,46 @@
+#include "server/state/allocator/executor.h"
+
+#include <spdlog/spdlog.h>
+
+#include "server/state/rules/invariants.h"
+
+namespace leafsign {
+namespace {
+
+Status WriteJournal(Storage& storage, const KeyRecord& record, v1::LedgerEntry act) {
+  const auto put = [&](Database& database) {
+    return PutKeyRecord(database, storage.keyring(), record);
+  };
+  return act.action().empty() ? storage.journal().Write(put)
+                              : storage.ledger().Record({std::move(act), "", put});
+}
+
+}  // namespace
+
+std::string WitnessNameOf(std::string_view key_id) { return Hex(key_id).append(kKeySuffix); }
+std::string JournalLabelOf(std::string_view key_id) { return fmt::format("key {}", key_id); }
+
+Status PutKeyRecord(Database& database, const Keyring& keyring, const KeyRecord& record) {
+  const std::string& id = record.pair().id();
+  return database.Run("INSERT INTO keys VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sealed = ?2",
+                      {id, keyring.Seal(JournalLabelOf(id), record.SerializeAsString())});
+}
+
+Status Execute(Storage& storage, const stored::KeyPair& pair, const rules::Key& before,
+               const rules::Transition& transition, WitnessEntry& entry, v1::LedgerEntry act) {
+  if (const char* invariant = rules::BrokenInvariant(before, transition)) {
+    const Status fault = Error(Code::kInternal, "a change to key {} would break invariant {}",
+                               Quoted(pair.name()), invariant);
+    spdlog::critical("{}", MessageOf(fault));
+    return fault;
+  }
+  for (const rules::Write& write : transition.writes) {
+    const KeyRecord record = ToStored(pair, write.record);
+    RETURN_IF_ERROR(write.to == rules::Write::To::kJournal
+                        ? WriteJournal(storage, record, std::exchange(act, {}))
+                        : storage.witness().Write(entry, record.SerializeAsString(), write.news));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace leafsign

@@ -1,0 +1,204 @@
+#include "server/state/allocator/held_key.h"
+
+#include <spdlog/spdlog.h>
+
+#include "crypto/check.h"
+
+namespace leafsign {
+namespace {
+
+// A crash burns the rest of a reservation: at most about a second's worth of signatures, and this
+// part of what remains.
+constexpr absl::Duration kReservationLife = absl::Seconds(1);
+constexpr uint64_t kReservationsInRemainder = 256;
+
+constexpr const char* kRefusalPayload = "leafsign/refusal";
+
+stored::KeyPair WithoutSeeds(stored::KeyPair pair) {
+  pair.clear_wrapped_seeds();
+  return pair;
+}
+
+}  // namespace
+
+Status Refused(rules::Refusal refusal) {
+  Status status = Error(Code::kFailedPrecondition, "the key's state does not allow that");
+  status.SetPayload(kRefusalPayload, absl::Cord(std::string(1, static_cast<char>(refusal))));
+  return status;
+}
+
+std::optional<rules::Refusal> RefusalIn(const Status& status) {
+  const auto payload = status.GetPayload(kRefusalPayload);
+  return payload ? std::optional(static_cast<rules::Refusal>((*payload)[0])) : std::nullopt;
+}
+
+Status NoSuchKey(std::string_view name) {
+  return Error(Code::kNotFound, "there is no key {}; see `leafsign key list`", Quoted(name));
+}
+
+void Ticket::Finish(bool recorded) {
+  if (HeldKey* key = std::exchange(key_, nullptr)) {
+    const Lock lock(key->mutex_);
+    key->tickets_out_ -= 1;
+    key->signatures_ += recorded ? 1 : 0;
+  }
+}
+
+HeldKey::HeldKey(Storage& storage, PublicKey public_key, const stored::KeyPair& pair,
+                 rules::Key state, WitnessEntry entry, uint64_t signatures)
+    : storage_(storage),
+      public_key_(std::move(public_key)),
+      pair_(WithoutSeeds(pair)),
+      state_(std::move(state)),
+      entry_(std::move(entry)),
+      wrapped_seeds_(pair.wrapped_seeds()),
+      signatures_(signatures) {}
+
+std::string HeldKey::Title() const {
+  return fmt::format("key {} (version {})", Quoted(pair_.name()), pair_.version());
+}
+
+v1::LedgerEntry HeldKey::About(v1::LedgerEntry entry) const {
+  entry.set_key(pair_.name());
+  entry.set_key_version(pair_.version());
+  entry.set_key_id(pair_.id());
+  return entry;
+}
+
+bool HeldKey::deleted() const {
+  return Ask([](const rules::Key& key) { return key.record.deleted; });
+}
+
+std::optional<uint64_t> HeldKey::UnusedLeaf(uint64_t from) const {
+  return Ask([&](const rules::Key& key) { return rules::UnusedLeaf(key, from); });
+}
+
+HeldKey::Snapshot HeldKey::snapshot() const {
+  const Lock lock(mutex_);
+  return {state_, entry_.fault, signatures_, tickets_out_};
+}
+
+stored::KeyPair HeldKey::PairWithSeeds() const {
+  stored::KeyPair pair = pair_;
+  const Lock lock(mutex_);
+  pair.set_wrapped_seeds(wrapped_seeds_);
+  return pair;
+}
+
+StatusOr<Secret> HeldKey::Seeds() const {
+  const stored::KeyPair pair = PairWithSeeds();
+  return deleted() ? NoSuchKey(pair_.name()) : storage_.keyring().UnwrapSeeds(pair);
+}
+
+Status HeldKey::Run(const rules::Event& event, v1::LedgerEntry act,
+                    std::optional<WitnessEntry> new_entry) {
+  Lock lock(mutex_);
+  const rules::Key before = state_;
+  WitnessEntry entry = std::move(new_entry).value_or(entry_);
+  lock.unlock();
+
+  rules::Outcome outcome = rules::Next(before, event);
+  auto* transition = std::get_if<rules::Transition>(&outcome);
+  if (transition == nullptr) {
+    return Refused(std::get<rules::Refusal>(outcome));
+  }
+  if (act.action().empty() && transition->after.record.rolled_back && !before.record.rolled_back) {
+    act = Act("", "lock", "nobody can vouch for a mark");
+  }
+  if (std::holds_alternative<rules::Repair>(event) && !transition->writes.empty()) {
+    spdlog::warn("{}: etcd's record was behind or in doubt; bringing it up to date", Title());
+  }
+  Status written =
+      Execute(storage_, PairWithSeeds(), before, *transition, entry, About(std::move(act)));
+
+  lock.lock();
+  if (written.ok()) {
+    state_ = std::move(transition->after);
+    entry_ = std::move(entry);
+  } else if (!absl::IsAborted(written)) {
+    state_ = rules::AfterFailure(before, *transition);
+  }
+  if (state_.record.deleted) {
+    wrapped_seeds_.clear();
+  }
+  return written;
+}
+
+Status HeldKey::MergeFromEtcd(const WitnessReading* recent) {
+  if (!storage_.witness().shared()) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(
+      WitnessReading reading,
+      recent != nullptr ? *recent : storage_.witness().Read(WitnessNameOf(pair_.id())));
+  Lock lock(mutex_);
+  if (reading.entry.row == entry_.row) {
+    return absl::OkStatus();
+  }
+  rules::Record shared = rules::BlankRecord(state_.record, 0);
+  const uint64_t generation = state_.record.generation;
+  lock.unlock();
+  if (KeyRecord stored; reading.record) {
+    LEAFSIGN_CHECK(stored.ParseFromString(*reading.record));
+    shared = FromStored(stored);
+  }
+  if (recent != nullptr && shared.generation < generation) {
+    return MergeFromEtcd();  // It may just have been read before this replica's last write.
+  }
+  RETURN_IF_ERROR(Run(rules::Merge{shared}));
+  return Run(rules::Repair{shared}, {}, std::move(reading.entry));
+}
+
+Status HeldKey::CatchUp(const WitnessReading* recent) {
+  const Lock writing(writing_);
+  return RetryOnConflict(
+      [&]() REQUIRES(writing_) { return MergeFromEtcd(std::exchange(recent, nullptr)); });
+}
+
+Status HeldKey::Apply(const rules::Event& event, v1::LedgerEntry act) {
+  const Lock writing(writing_);
+  RETURN_IF_ERROR(std::holds_alternative<rules::Create>(event) ? absl::OkStatus()
+                                                               : MergeFromEtcd());
+  return Run(event, std::move(act));
+}
+
+// A reservation starts at one leaf, and at most doubles.
+Status HeldKey::Reserve() {
+  RETURN_IF_ERROR(MergeFromEtcd());
+  const StoreOptions& options = storage_.options();
+  const absl::Time start = options.clock();
+  const double pace = absl::FDivDuration(kReservationLife,
+                                         std::max(start - last_reservation_, kReservationLife / 2));
+  const uint64_t remaining =
+      Ask([](const rules::Key& key) { return rules::LeavesPastMarks(key.record); });
+  const uint64_t wanted = std::max<uint64_t>(
+      1, std::min({static_cast<uint64_t>(pace * static_cast<double>(last_wanted_)),
+                   remaining / kReservationsInRemainder, options.max_batch}));
+  RETURN_IF_ERROR(Run(rules::Reserve{wanted}));
+  last_wanted_ = wanted;
+  last_reservation_ = start;
+  options.observe_reservation(options.clock() - start);
+  return absl::OkStatus();
+}
+
+StatusOr<Ticket> HeldKey::TakeTicket() {
+  const Lock writing(writing_);
+  if (const std::optional<rules::Refusal> refusal = Ask(rules::WhyNotSign)) {
+    return Refused(*refusal);
+  }
+  RETURN_IF_ERROR(storage_.Health());
+  const bool stateful = algorithm().stateful();
+  if (stateful && storage_.suspensions() > 0) {
+    return Error(Code::kUnavailable, "the store is acting on a receipt; try again");
+  }
+  if (stateful && Ask([](const rules::Key& key) { return key.reservation.size() == 0; })) {
+    RETURN_IF_ERROR(RetryOnConflict([&]() REQUIRES(writing_) { return Reserve(); }));
+  }
+  const Lock lock(mutex_);
+  const std::optional<uint64_t> leaf = stateful ? rules::TakeLeaf(state_) : 0;
+  LEAFSIGN_CHECK(leaf.has_value());
+  tickets_out_ += 1;
+  return Ticket(*this, *leaf, rules::LeavesPastMarks(state_.record) + state_.reservation.size());
+}
+
+}  // namespace leafsign

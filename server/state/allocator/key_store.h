@@ -1,0 +1,57 @@
+// A store's files and its keys in memory, and the turns that administrative acts take on them.
+#pragma once
+
+#include <list>
+
+#include "server/state/allocator/key_table.h"
+
+namespace leafsign {
+
+// Safe to call from several threads. It has none of its own.
+class KeyStore : public Storage {
+ public:
+  using Work = std::function<Status()>;
+
+  virtual ~KeyStore() = default;
+
+  KeyTable& keys() { return keys_; }
+
+  // Administrative acts take turns; signing needs none. In a cluster, the act sees all earlier
+  // ones, and is run again if another replica gets in between.
+  Status Administer(const Work& act);
+  // For an act without which no stateful key may sign. After a failure, it is tried again before
+  // every later act, and with every Follow.
+  Status RunBeforeSigning(Work act);
+  // Takes in what other replicas have done, if there are any.
+  Status Follow();
+
+  // These two need the turn. The first writes a key version that is new to this store. The second
+  // erases what is left of versions that have been deleted.
+  StatusOr<HeldKey*> Admit(const stored::KeyPair& pair, rules::Record record, v1::LedgerEntry act);
+  Status Purge(const std::vector<HeldKey*>& deleted);
+
+  // Tells the witness the ledger's head, if that has moved.
+  Status WitnessLedgerHead();
+  // Once no call is under way: gives back the leaves that were never handed out.
+  Status Settle();
+
+ protected:
+  using Storage::Storage;
+  Status Load(const Unlock& unlock);
+
+  virtual void PrepareTrees(HeldKey& key) = 0;
+  virtual Status DropTrees(const HeldKey& key) = 0;
+
+ private:
+  StatusOr<std::unique_ptr<HeldKey>> NewKey(const stored::KeyPair& pair, rules::Record record);
+  Status LearnFromEtcd(Witness::Readings readings);
+
+  KeyTable keys_;
+  Mutex turn_;
+  std::list<Work> owed_ ABSL_GUARDED_BY(turn_);
+  Status last_follow_ ABSL_GUARDED_BY(turn_);
+  std::atomic<uint64_t> follows_begun_ = 0;
+  std::atomic<uint64_t> witnessed_sequence_ = UINT64_MAX;
+};
+
+}  // namespace leafsign

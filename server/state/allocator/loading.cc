@@ -1,0 +1,141 @@
+#include "server/state/allocator/loading.h"
+
+#include <spdlog/spdlog.h>
+
+#include "api/ledger_chain.h"
+#include "crypto/check.h"
+#include "server/state/rules/merge.h"
+#include "server/state/witness/file_witness.h"
+
+namespace leafsign {
+namespace {
+
+// What the journal holds of one key. A damaged row has no record.
+struct Row {
+  std::optional<KeyRecord> record;
+  bool damaged = false;
+  uint64_t signatures = 0;
+};
+
+// By the name of the key's witness file.
+StatusOr<std::map<std::string, Row>> ReadRows(Storage& storage) {
+  std::map<std::string, Row> rows;
+  const auto read = [&](const Database::Row& columns) {
+    auto record =
+        storage.keyring().UnsealAs<KeyRecord>(JournalLabelOf(columns.Blob(0)), columns.Blob(1));
+    Row& row = rows[WitnessNameOf(columns.Blob(0))];
+    row.damaged = absl::IsDataLoss(record.status());
+    row.signatures = columns.Integer(2);
+    if (record.ok()) {
+      row.record = *std::move(record);
+      return absl::OkStatus();
+    }
+    return row.damaged ? absl::OkStatus() : record.status();
+  };
+  RETURN_IF_ERROR(storage.journal().Read([&](Database& database) {
+    return database.Run("SELECT id, sealed, signatures FROM keys LEFT JOIN counts ON id = key_id",
+                        {}, read);
+  }));
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, storage.witness().List());
+  for (const std::string& name : names) {
+    if (name.ends_with(kKeySuffix)) {
+      rows.try_emplace(name);
+    }
+  }
+  return rows;
+}
+
+// Returns null for a file that tells of no key.
+StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& name,
+                                           const Row& row) {
+  ASSIGN_OR_RETURN(const WitnessReading reading, storage.witness().Read(name));
+  std::optional<KeyRecord> witnessed;
+  if (reading.record) {
+    LEAFSIGN_CHECK(witnessed.emplace().ParseFromString(*reading.record));
+  }
+  if (!row.record && !witnessed) {
+    if (row.damaged) {
+      return DamagedJournal("a key's row cannot be read");
+    }
+    spdlog::warn("the witness file {} {}, and the journal has no such key; restore a newer backup",
+                 Quoted(name), reading.entry.fault);
+    return nullptr;
+  }
+
+  // Their pairs differ in name and tree tag if each has had an import of its own.
+  const bool trusted = witnessed && (reading.entry.authentic() || witnessed->shares().empty());
+  const KeyRecord& first = row.record ? *row.record : *witnessed;
+  const KeyRecord& source = trusted ? *witnessed : first;
+  ASSIGN_OR_RETURN(PublicKey public_key, CheckRecord(source));
+  const rules::WitnessKind kind = reading.entry.authentic() ? rules::WitnessKind::kAuthenticFile
+                                                            : rules::WitnessKind::kNoAuthenticFile;
+  auto key =
+      std::make_unique<HeldKey>(storage, std::move(public_key), source.pair(),
+                                rules::Key{FromStored(first), kind}, reading.entry, row.signatures);
+  const rules::Start start = {
+      witnessed ? std::optional(FromStored(*witnessed)) : std::nullopt,
+      row.record && row.record->pair().tree_tag() == source.pair().tree_tag()};
+  const std::string news = "the journal was behind the witness, and has been brought up to date";
+  const uint64_t entries = storage.ledger().head().sequence();
+  RETURN_IF_ERROR(key->Apply(start, Act("", kGapAction, news)));
+  if (storage.ledger().head().sequence() != entries) {
+    spdlog::warn("{}: {}", key->Title(), news);
+  }
+  return key;
+}
+
+// A restored or copied journal may be out of date, so it does not vouch for marks against etcd.
+Status DoubtIfCopied(Storage& storage, std::map<std::string, Row>& rows) {
+  constexpr std::string_view kStampSetting = "stamp";
+  ASSIGN_OR_RETURN(const stored::FileStamp stamp,
+                   StampOf(storage.data_directory().file(), Journal::kFileName));
+  const StatusOr<std::string> former = storage.Setting(kStampSetting);
+  RETURN_IF_ERROR(UnlessMissing(former.status()));
+  if (former.value_or("") == stamp.SerializeAsString()) {
+    return absl::OkStatus();
+  }
+  return storage.journal().Write([&](Database& database) -> Status {
+    for (auto& [name, row] : rows) {
+      if (row.record) {
+        rules::Record record = FromStored(*row.record);
+        rules::DoubtOwnShares(record);
+        row.record = ToStored(row.record->pair(), record);
+        RETURN_IF_ERROR(PutKeyRecord(database, storage.keyring(), *row.record));
+      }
+    }
+    return PutSetting(database, kStampSetting, stamp.SerializeAsString());
+  });
+}
+
+// Null for a damaged row, which etcd will replace.
+StatusOr<std::unique_ptr<HeldKey>> LoadReplicaKey(Storage& storage, const std::string& name,
+                                                  const Row& row) {
+  if (!row.record) {
+    spdlog::warn("the journal's row for {} is damaged", Quoted(name));
+    return nullptr;
+  }
+  ASSIGN_OR_RETURN(PublicKey public_key, CheckRecord(*row.record));
+  return std::make_unique<HeldKey>(storage, std::move(public_key), row.record->pair(),
+                                   rules::Key{FromStored(*row.record), rules::WitnessKind::kEtcd},
+                                   WitnessEntry{name}, row.signatures);
+}
+
+}  // namespace
+
+Status LoadKeys(Storage& storage, KeyTable& table) {
+  ASSIGN_OR_RETURN(auto rows, ReadRows(storage));
+  const bool replica = storage.witness().shared();
+  RETURN_IF_ERROR(replica ? DoubtIfCopied(storage, rows) : absl::OkStatus());
+  while (!rows.empty()) {
+    const auto row = rows.extract(rows.begin());
+    ASSIGN_OR_RETURN(std::unique_ptr<HeldKey> key,
+                     (replica ? LoadReplicaKey : LoadKey)(storage, row.key(), row.mapped()));
+    if (key) {
+      table.Add(std::move(key));
+    }
+  }
+  table.AssignNames();
+  return absl::OkStatus();
+}
+
+}  // namespace leafsign

@@ -1,0 +1,97 @@
+// The journal's hash-chained record of signatures and administrative acts.
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <condition_variable>
+#include <optional>
+
+#include "common/mutex.h"
+#include "leafsign/v1/store_service.pb.h"
+#include "server/custody/keyring.h"
+#include "server/state/journal/journal.h"
+
+namespace leafsign {
+
+using Clock = std::function<absl::Time()>;
+
+// How long a request can be retried, and so how long its entry must stay.
+constexpr absl::Duration kRetryWindow = absl::Hours(24);
+
+v1::LedgerEntry Act(std::string_view caller, std::string_view action, std::string_view detail = "");
+
+// Safe to call from several threads.
+class Ledger {
+ public:
+  struct Draft {
+    v1::LedgerEntry entry;           // Without its time and its place in the chain.
+    std::string retry_key = {};      // What FindRetry finds it by, if anything.
+    Journal::Access also = nullptr;  // Runs in the same transaction.
+  };
+
+  Ledger(Journal& journal, const Keyring& keyring, Clock clock)
+      : journal_(journal), keyring_(keyring), clock_(std::move(clock)) {}
+
+  // Finds the head. If the journal has lost entries up to `witnessed`, it records the gap.
+  Status Load(const v1::LedgerPosition& witnessed);
+
+  v1::LedgerPosition head() const;
+
+  // While one lives, a commit waits a moment for its entry. Under load that makes commits few and
+  // large, which leaves the journal free for FindRetry.
+  class Expectation {
+   public:
+    explicit Expectation(Ledger& ledger);
+    Expectation(const Expectation&) = delete;
+    Expectation& operator=(const Expectation&) = delete;
+    ~Expectation();
+
+   private:
+    Ledger& ledger_;
+  };
+
+  // Adds entries to the next commit, after which `done` is told whether they are durable. True if
+  // they are its first: then the caller must call Commit. No other caller need hold a thread.
+  using Done = std::function<void(const Status&)>;
+  [[nodiscard]] bool Enqueue(std::vector<Draft> drafts, Done done);
+  void Commit();
+
+  // Those two, and the wait. Callers that arrive during a commit share the next one.
+  Status Record(std::vector<Draft> drafts);
+  Status Record(Draft draft) { return Record(std::vector<Draft>{std::move(draft)}); }
+
+  // The newest entry with this key, if it is within the retry window.
+  StatusOr<std::optional<v1::LedgerEntry>> FindRetry(std::string_view retry_key);
+
+  StatusOr<v1::ListLedgerResponse> List(const v1::ListLedgerRequest& request);
+  StatusOr<v1::PruneLedgerResponse> Prune(std::string_view caller,
+                                          const v1::PruneLedgerRequest& request);
+
+ private:
+  struct Group {
+    std::vector<Draft> drafts;
+    std::vector<Done> waiters;
+  };
+
+  Status Insert(Database& database, Draft& draft, v1::LedgerPosition& head) const;
+  // The sound entries among the (sequence, sealed) rows that `sql` selects.
+  StatusOr<std::vector<v1::LedgerEntry>> Select(const char* sql,
+                                                std::initializer_list<Database::Value> values);
+  StatusOr<v1::LedgerPosition> Checkpoint();
+  StatusOr<bool> Holds(const v1::LedgerPosition& position);
+  Status PruneThrough(std::string_view caller, const v1::LedgerEntry& last, size_t count);
+
+  Journal& journal_;
+  const Keyring& keyring_;
+  Clock clock_;
+  Mutex pruning_;
+
+  mutable Mutex mutex_;
+  std::condition_variable ready_;  // For the one who will commit the waiting group.
+  Group waiting_ ABSL_GUARDED_BY(mutex_);
+  bool committing_ ABSL_GUARDED_BY(mutex_) = false;
+  unsigned expected_ ABSL_GUARDED_BY(mutex_) = 0;
+  v1::LedgerPosition head_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace leafsign

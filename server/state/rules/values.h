@@ -1,0 +1,78 @@
+// What the rules act on. docs/state.md defines these terms. Nothing in this folder does I/O, reads
+// a clock or takes a lock, so that tests/rules can explore the very code that the daemon runs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace leafsign::rules {
+
+// One of the equal parts of a stateful key's leaves, as one store knows it.
+struct Share {
+  // In the order in which a share goes through them.
+  enum class State : uint8_t {
+    kAbsent,    // It has never been here.
+    kArriving,  // An import has begun.
+    kReserve,
+    kHeld,  // It is open until the mark reaches its end, and then closed.
+  };
+  // How the share was when it was given away.
+  struct Departure {
+    std::string recipient;
+    State state;
+    uint64_t mark;
+    bool operator==(const Departure&) const = default;
+  };
+
+  State state = State::kAbsent;
+  uint64_t mark =
+      0;  // No leaf at or past this one, counted from the share's start, was handed out.
+  uint32_t slot = 0;  // The replica that holds it. A store without a cluster is slot 0.
+  bool doubtful =
+      false;             // In a cluster: the mark may have gone back, unless its slot knows better.
+  bool spoiled = false;  // In a cluster: leaves past the mark were used, so it stays closed.
+  std::optional<Departure> departure = {};
+  std::vector<std::string> former_holders = {};  // Store IDs.
+  bool operator==(const Share&) const = default;
+};
+
+// All that changes about a key version. It is kept twice: in the journal and in the witness.
+struct Record {
+  uint64_t share_size = 0;
+  std::vector<Share> shares = {};  // None for a stateless key.
+  uint64_t spent = 0;              // Leaves that marks have passed here, except by a transfer.
+  bool disabled = false;
+  bool deleted = false;
+  bool rolled_back = false;  // A receipt has proved it, or nobody can vouch for a doubtful mark.
+  uint32_t own_slot = 0;
+  uint64_t generation = 0;  // Counts the writes to etcd, so that a restore shows.
+  uint64_t switches = 0;    // Counts the changes to `disabled`.
+  bool operator==(const Record&) const = default;
+};
+
+// The leaves from `next` up to `end` are behind a durable mark, and have not been handed out.
+struct Reservation {
+  uint64_t next = 0;
+  uint64_t end = 0;
+  uint64_t size() const { return end - next; }
+  bool operator==(const Reservation&) const = default;
+};
+
+enum class WitnessKind : uint8_t {
+  kAuthenticFile,
+  kNoAuthenticFile,  // It is missing, damaged or a copy.
+  kEtcd,
+};
+
+// What one process knows about a key version.
+struct Key {
+  Record record;
+  WitnessKind witness = WitnessKind::kNoAuthenticFile;
+  std::optional<Record> stale = {};  // What a witness file that is not authentic says.
+  Reservation reservation = {};
+  bool operator==(const Key&) const = default;
+};
+
+}  // namespace leafsign::rules

@@ -19,6 +19,11 @@ bool IsOfThisServer(const Status& failure) {
   return reason == kKeyExhausted || reason == kKeyLocked || reason == kKeyOutdated;
 }
 
+Status WithOther(const Status& failure, const Status& other) {
+  const std::string more = other.ok() ? "" : "; at another server, " + MessageOf(other);
+  return WithReason({failure.code(), MessageOf(failure) + more}, ReasonOf(failure));
+}
+
 }  // namespace
 
 StatusOr<std::unique_ptr<Connection>> Connection::Open(const ClientOptions& options) {
@@ -102,7 +107,7 @@ Status Connection::Retry(Servers choices, std::atomic<size_t>& preferred, Repeat
         if (i > 0 || silence) {
           preferred = (chosen + (silence ? 1 : 0)) % choices.size();
         }
-        return status;
+        return silence ? WithOther(status, lasting) : status;
       }
     }
     give_up = std::min(give_up, absl::Now() + options_.retry_for);
@@ -110,8 +115,7 @@ Status Connection::Retry(Servers choices, std::atomic<size_t>& preferred, Repeat
       return lasting;
     }
     if (absl::Now() + pause > give_up) {
-      const std::string other = lasting.ok() ? "" : "; at another server, " + MessageOf(lasting);
-      return WithReason({passing.code(), MessageOf(passing) + other}, ReasonOf(passing));
+      return WithOther(passing, lasting);
     }
     absl::SleepFor(pause);
   }

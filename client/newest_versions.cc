@@ -13,9 +13,20 @@ bool OfOneCluster(const v1::GetKeyResponse& a, const v1::GetKeyResponse& b) {
   return a.has_cluster() && a.cluster().id() == b.cluster().id();
 }
 
-// A version that is known only from a signature has no public key.
-bool AreOtherPairs(const v1::Key& a, const v1::Key& b) {
-  return !a.public_key().empty() && !b.public_key().empty() && a.public_key() != b.public_key();
+// An older daemon tells no lineage, and a version that is known from a signature has no public key.
+bool Differ(const std::string& a, const std::string& b) {
+  return !a.empty() && !b.empty() && a != b;
+}
+
+// Whether a server with `theirs` must be preferred to one with `ours`. Between two keys of one
+// name, or two pairs under one number, the server that comes earlier in the list decides.
+bool Outranks(const v1::Key& theirs, const v1::Key& ours, bool earlier) {
+  if (Differ(theirs.lineage(), ours.lineage())) {
+    return earlier;
+  }
+  return theirs.version() == ours.version()
+             ? earlier && Differ(theirs.public_key(), ours.public_key())
+             : theirs.version() > ours.version();
 }
 
 }  // namespace
@@ -30,7 +41,7 @@ NewestVersions::Seen& NewestVersions::SeenAt(const Server& server, const std::st
 }
 
 NewestVersions::Seen NewestVersions::Recall(const Server& server, const std::string& key) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   return SeenAt(server, key);
 }
 
@@ -39,19 +50,21 @@ void NewestVersions::Remember(const Server& server, const std::string& key,
   v1::GetKeyResponse kept;
   kept.mutable_key()->set_version(answer.key().version());
   kept.mutable_key()->set_public_key(answer.key().public_key());
+  kept.mutable_key()->set_lineage(answer.key().lineage());
   if (answer.has_cluster()) {
     *kept.mutable_cluster() = answer.cluster();
   }
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   Seen& seen = SeenAt(server, key);
   // A first version at a lone server, the usual case, outranks nothing and is not worth a file.
   const uint32_t least = connection_.servers().size() > 1 ? 1 : 2;
   if ((seen.answer.key().version() > 0 || kept.key().version() >= least) &&
       seen.answer.SerializeAsString() != kept.SerializeAsString()) {
-    // Without the file, the next run gets the warning of AskFirstOnce.
+    // Without the file, the next run gets the warning of WarnIfUnsure.
     files_.Write(key, FileTagOf(server), kept.SerializeAsString()).IgnoreError();
   }
-  seen = {std::move(kept), /*asked=*/true};
+  seen.answer = std::move(kept);
+  seen.asked = true;
 }
 
 StatusOr<v1::GetKeyResponse> NewestVersions::Ask(Server& server, const std::string& key,
@@ -77,17 +90,15 @@ void NewestVersions::NoteSignature(const Server& server, const std::string& key,
 }
 
 Server* NewestVersions::FindAhead(const Server& server, const std::string& key) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const v1::GetKeyResponse& ours = SeenAt(server, key).answer;
   bool earlier = true;
   for (Server* other : connection_.servers()) {
     earlier = earlier && other != &server;
     const v1::GetKeyResponse& theirs = SeenAt(*other, key).answer;
-    const bool ahead = theirs.key().version() == ours.key().version()
-                           ? earlier && AreOtherPairs(theirs.key(), ours.key())
-                           : theirs.key().version() > ours.key().version();
     // A server that lacks the key says so itself.
-    if (ahead && ours.key().version() > 0 && !OfOneCluster(ours, theirs)) {
+    if (ours.key().version() > 0 && !OfOneCluster(ours, theirs) &&
+        Outranks(theirs.key(), ours.key(), earlier)) {
       return other;
     }
   }
@@ -95,21 +106,33 @@ Server* NewestVersions::FindAhead(const Server& server, const std::string& key) 
 }
 
 // A client may start at a later server, if the first is down or slow.
-void NewestVersions::AskFirstOnce(const Server& server, const std::string& key) {
+void NewestVersions::AskFirstOnce(const std::string& key) {
   Server& first = *connection_.servers().front();
-  const v1::GetKeyResponse ours = Recall(server, key).answer;
-  if (ours.key().version() == 0 || ours.cluster().slots() > 1 || Recall(first, key).asked ||
-      !IsUnanswered(Ask(first, key, Patience::kBrief).status())) {
+  Lock lock(mutex_);
+  if (!std::exchange(SeenAt(first, key).asked, true)) {
+    lock.unlock();
+    Ask(first, key, Patience::kBrief).IgnoreError();
+  }
+}
+
+// For a server that nothing outranks, but that is not known to agree with the first.
+void NewestVersions::WarnIfUnsure(const Server& server, const std::string& key) {
+  const Server& first = *connection_.servers().front();
+  Lock lock(mutex_);
+  Seen& seen = SeenAt(server, key);
+  const v1::GetKeyResponse& theirs = SeenAt(first, key).answer;
+  const uint32_t version = seen.answer.key().version();
+  const uint32_t first_version = theirs.key().version();
+  if (version == 0 || version == first_version || OfOneCluster(seen.answer, theirs) ||
+      std::exchange(seen.warned, true)) {
     return;
   }
-  std::unique_lock lock(mutex_);
-  Seen& seen = SeenAt(first, key);
-  if (!std::exchange(seen.asked, true) && seen.answer.key().version() == 0) {
-    lock.unlock();
-    connection_.options().warn(fmt::format(
-        "using version {} of key {} at {}, since {} does not answer; that may have a newer one",
-        ours.key().version(), Quoted(key), server.Name(), first.Name()));
-  }
+  lock.unlock();
+  connection_.options().warn(fmt::format(
+      "using version {} of key {} at {}; {} {}", version, Quoted(key), server.Name(), first.Name(),
+      first_version == 0
+          ? "has not shown its own, and if it is a separate store may have a newer one"
+          : fmt::format("had version {}", first_version)));
 }
 
 Status NewestVersions::Check(Server& server, const std::string& key) {
@@ -123,7 +146,9 @@ Status NewestVersions::Check(Server& server, const std::string& key) {
   };
   const Seen seen = Recall(server, key);
   RETURN_IF_ERROR(seen.asked && seen.answer.key().version() > 0 ? absl::OkStatus() : ask_server());
-  AskFirstOnce(server, key);
+  if (&server != connection_.servers().front()) {
+    AskFirstOnce(key);
+  }
   Server* ahead = FindAhead(server, key);
   if (ahead != nullptr) {  // Either may have changed since it was asked.
     Ask(*ahead, key, Patience::kBrief).IgnoreError();
@@ -131,14 +156,16 @@ Status NewestVersions::Check(Server& server, const std::string& key) {
     ahead = FindAhead(server, key);
   }
   if (ahead == nullptr) {
+    WarnIfUnsure(server, key);
     return absl::OkStatus();
   }
   return WithReason(
-      Error(Code::kFailedPrecondition,
-            "{0} lacks version {1} of key {2} as {3} has it; transfer shares of that, "
-            "or accept its own with --key-version {4}",
-            server.Name(), Recall(*ahead, key).answer.key().version(), Quoted(key), ahead->Name(),
-            Recall(server, key).answer.key().version()),
+      Error(
+          Code::kFailedPrecondition,
+          "{} lacks version {} of key {} as {} has it; transfer shares of that, or to use its own "
+          "version {}, name that version or that server alone",
+          server.Name(), Recall(*ahead, key).answer.key().version(), Quoted(key), ahead->Name(),
+          Recall(server, key).answer.key().version()),
       kKeyOutdated);
 }
 

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
 #include "client/connection.h"
 #include "client/state_files.h"
+#include "common/mutex.h"
 
 namespace leafsign {
 
@@ -17,7 +17,7 @@ class NewestVersions {
       : connection_(connection), files_(connection.options().receipt_directory) {}
 
   // For a call that means "the newest version". Fails with kKeyOutdated if another server has had
-  // a newer one, or if an earlier server has had another key pair under the same number.
+  // a newer one, or if an earlier server has had another key under that name or number.
   Status Check(Server& server, const std::string& key);
 
   // Calls GetKey, and remembers the answer.
@@ -26,20 +26,22 @@ class NewestVersions {
 
  private:
   struct Seen {
-    v1::GetKeyResponse answer;  // Only the version, its public key and the cluster.
+    v1::GetKeyResponse answer;  // Only the version, its public key, the lineage and the cluster.
     bool asked = false;         // By this process, rather than read from a file.
+    bool warned = false;
   };
 
-  Seen& SeenAt(const Server& server, const std::string& key);  // Needs `mutex_`.
+  Seen& SeenAt(const Server& server, const std::string& key) REQUIRES(mutex_);
   Seen Recall(const Server& server, const std::string& key);
   void Remember(const Server& server, const std::string& key, const v1::GetKeyResponse& answer);
   Server* FindAhead(const Server& server, const std::string& key);
-  void AskFirstOnce(const Server& server, const std::string& key);
+  void AskFirstOnce(const std::string& key);
+  void WarnIfUnsure(const Server& server, const std::string& key);
 
   const Connection& connection_;
   const StateFiles files_;
-  std::mutex mutex_;
-  std::map<std::pair<const Server*, std::string>, Seen> seen_;
+  Mutex mutex_;
+  std::map<std::pair<const Server*, std::string>, Seen> seen_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace leafsign

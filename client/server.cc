@@ -46,6 +46,11 @@ Status Server::Silence(absl::Duration time) const {
 
 Status Server::Call(Patience patience,
                     const std::function<grpc::Status(Stubs&, grpc::ClientContext&)>& attempt) {
+  if (patience == Patience::kBrief &&
+      absl::Now() - absl::FromUnixNanos(silent_at_) < kBriefTimeout) {
+    return Silence(
+        TimeoutFor(patience));  // One wait is enough for questions that can go unanswered.
+  }
   grpc::ClientContext context;
   context.set_deadline(DeadlineIn(TimeoutFor(patience)));
   if (const std::string token = token_.token(); !token.empty()) {
@@ -57,9 +62,11 @@ Status Server::Call(Patience patience,
     return status;
   }
   link->failed = true;
-  return absl::IsDeadlineExceeded(status)
-             ? Silence(TimeoutFor(patience))
-             : Error(Code::kUnavailable, "no connection to {} ({})", Name(), MessageOf(status));
+  if (absl::IsDeadlineExceeded(status)) {
+    silent_at_ = absl::GetCurrentTimeNanos();
+    return Silence(TimeoutFor(patience));
+  }
+  return Error(Code::kUnavailable, "no connection to {} ({})", Name(), MessageOf(status));
 }
 
 }  // namespace leafsign

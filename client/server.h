@@ -120,6 +120,7 @@ class Server {
   const ClientOptions& options_;
   TokenFile& token_;
   RenewingChannel<Stubs> channel_;
+  std::atomic<int64_t> silent_at_ = 0;  // When a call last ran out of time, in Unix nanoseconds.
 };
 
 // No answer came, as opposed to a refusal.

@@ -12,6 +12,13 @@ bool IsPositionalList(const CLI::Option* option) {
   return option->get_positional() && option->get_expected_max() == kAnyNumber;
 }
 
+bool TakesValue(const CLI::App* command, const std::string& word) {
+  const CLI::Option* option = word.starts_with('-') ? command->get_option_no_throw(word) : nullptr;
+  return option != nullptr
+             ? option->get_items_expected_max() > 0
+             : command->get_parent() != nullptr && TakesValue(command->get_parent(), word);
+}
+
 }  // namespace
 
 std::string Escaped(const std::string& word) {
@@ -52,6 +59,7 @@ Status CheckNoFlagIsAFile(const CLI::App& command, const std::vector<std::string
   if (command.get_options(IsPositionalList).empty()) {
     return absl::OkStatus();
   }
+  bool is_value = false;
   for (const std::string& word : words) {
     if (struct stat facts = {};
         word.starts_with('-') && word != "-" && lstat(word.c_str(), &facts) == 0) {
@@ -60,9 +68,10 @@ Status CheckNoFlagIsAFile(const CLI::App& command, const std::vector<std::string
                    "before them",
                    Quoted(word));
     }
-    if (word == "--") {
+    if (word == "--" && !is_value) {
       break;
     }
+    is_value = !is_value && TakesValue(&command, word);
   }
   return absl::OkStatus();
 }

@@ -1,5 +1,6 @@
 #include "common/file.h"
 
+#include <poll.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -17,6 +18,17 @@ StatusOr<File> OpenAt(int directory, const std::string& name, int flags, std::st
     return SystemError((flags & O_CREAT) != 0 ? "create" : "open", path);
   }
   return File(descriptor, std::move(path));
+}
+
+// Another process may have made an inherited pipe one that does not block.
+template <class Transfer>
+ssize_t WhenReady(int descriptor, short event, const Transfer& transfer) {
+  ssize_t count = 0;
+  while ((count = transfer()) < 0 && (errno == EINTR || errno == EAGAIN)) {
+    pollfd wanted = {descriptor, event, 0};
+    poll(&wanted, 1, -1);
+  }
+  return count;
 }
 
 }  // namespace
@@ -70,8 +82,9 @@ File::~File() {
 StatusOr<size_t> File::Read(std::span<uint8_t> buffer) const {
   size_t filled = 0;
   while (filled < buffer.size()) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(read(descriptor_, &buffer[filled], buffer.size() - filled));
+    const ssize_t count = WhenReady(descriptor_, POLLIN, [&] {
+      return read(descriptor_, &buffer[filled], buffer.size() - filled);
+    });
     if (count < 0) {
       return SystemError("read", path_);
     }
@@ -110,7 +123,8 @@ StatusOr<std::string> File::ReadUpTo(size_t limit) const {
 
 Status File::Write(std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
+    const ssize_t count = WhenReady(descriptor_, POLLOUT,
+                                    [&] { return write(descriptor_, bytes.data(), bytes.size()); });
     if (count < 0) {
       return SystemError("write", path_);
     }

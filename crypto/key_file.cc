@@ -15,8 +15,11 @@ std::optional<KeyFileEntry> AsCertificate(ByteView der) {
   const uint8_t* cursor = der.data();
   const Owned<X509, X509_free> certificate(
       d2i_X509(nullptr, &cursor, static_cast<long>(der.size())));
-  if (!certificate || cursor != der.data() + der.size()) {
+  if (!certificate) {
     return std::nullopt;
+  }
+  if (cursor != der.data() + der.size()) {
+    return KeyFileEntry{Error(Code::kInvalidArgument, "there are bytes after the certificate")};
   }
   const ASN1_BIT_STRING* signature = nullptr;
   const X509_ALGOR* algorithm = nullptr;

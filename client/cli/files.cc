@@ -82,14 +82,19 @@ Status Input::Digest(const Prehash* prehash, ProgressBar& progress) {
   return outcome;
 }
 
-StatusOr<PendingFile> CreateBinaryOutput(const std::string& path, mode_t mode, size_t room) {
+StatusOr<PendingFile> CreateOutput(const std::string& path, mode_t mode, size_t room) {
   ASSIGN_OR_RETURN(PendingFile output, PendingFile::Create(path, mode, room));
-  if (isatty(output.file().descriptor()) == 1) {
-    return Error(Code::kInvalidArgument, "the output is binary; redirect it, or name a file");
-  }
   // A device such as /dev/full, or a descriptor that is not open for writing, shows itself here.
   if (write(output.file().descriptor(), "", 0) != 0) {
     return SystemError("write", output.file().path());
+  }
+  return output;
+}
+
+StatusOr<PendingFile> CreateBinaryOutput(const std::string& path, mode_t mode, size_t room) {
+  ASSIGN_OR_RETURN(PendingFile output, CreateOutput(path, mode, room));
+  if (isatty(output.file().descriptor()) == 1) {
+    return Error(Code::kInvalidArgument, "the output is binary; redirect it, or name a file");
   }
   return output;
 }

@@ -45,7 +45,9 @@ StatusOr<std::string> ReadUpTo(const std::string& path, size_t limit);
 // Also under a name such as /dev/stdin.
 bool IsStandardInput(const std::string& path);
 
-// Refuses to write binary to a terminal.
+// Finds out now that the output cannot be written.
+StatusOr<PendingFile> CreateOutput(const std::string& path, mode_t mode, size_t room = 0);
+// Also refuses a terminal.
 StatusOr<PendingFile> CreateBinaryOutput(const std::string& path, mode_t mode, size_t room = 0);
 
 }  // namespace leafsign

@@ -179,7 +179,7 @@ Status Public(Session& session, const KeyFlags& flags) {
   const bool text = flags.format == "pem" || flags.format == "c";
   ASSIGN_OR_RETURN(const std::string encoded, Encode(key, flags, rapid));
   ASSIGN_OR_RETURN(PendingFile output,
-                   (text ? PendingFile::Create : CreateBinaryOutput)(flags.output, kPublicMode, 0));
+                   (text ? CreateOutput : CreateBinaryOutput)(flags.output, kPublicMode, 0));
   RETURN_IF_ERROR(output.Finish(encoded));
   if (rapid && flags.format != "c") {
     fmt::print(stderr,

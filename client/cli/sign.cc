@@ -103,16 +103,20 @@ class Signer {
     return session_.json() && ResolveOutput(path) == "-";
   }
 
-  StatusOr<PendingFile> CreateOutput(const std::string& path, size_t size) const {
-    return CreateBinaryOutput(InResponse(path) ? "/dev/null" : path, kPublicMode, size);
+  StatusOr<PendingFile> OpenOutput(const std::string& path, size_t size) const {
+    if (!InResponse(path)) {
+      return CreateBinaryOutput(path, kPublicMode, size);
+    }
+    RETURN_IF_ERROR(CreateOutput("-", kPublicMode).status());
+    return CreateOutput("/dev/null", kPublicMode);
   }
 
   StatusOr<Outputs> CreateOutputs(size_t i) const {
-    ASSIGN_OR_RETURN(PendingFile signature, CreateOutput(OutputOf(i), signature_size_));
+    ASSIGN_OR_RETURN(PendingFile signature, OpenOutput(OutputOf(i), signature_size_));
     if (rapid_effort_ == 0) {
       return Outputs{i, std::move(signature), std::nullopt};
     }
-    ASSIGN_OR_RETURN(PendingFile counter, CreateOutput(CounterOf(i), kCounterSize));
+    ASSIGN_OR_RETURN(PendingFile counter, OpenOutput(CounterOf(i), kCounterSize));
     return Outputs{i, std::move(signature), std::move(counter)};
   }
 
@@ -129,7 +133,7 @@ class Signer {
     if (exists && S_ISFIFO(facts.st_mode)) {
       return absl::OkStatus();  // Opening a named pipe and closing it again would end its reader.
     }
-    ASSIGN_OR_RETURN(const PendingFile output, CreateOutput(path, signature_size_));
+    ASSIGN_OR_RETURN(const PendingFile output, OpenOutput(path, signature_size_));
     if (exists && !output.direct() && inputs.contains({facts.st_dev, facts.st_ino})) {
       return Error(Code::kInvalidArgument, "a signature would overwrite {}, which is to be signed",
                    Quoted(path));

@@ -75,7 +75,9 @@ void AddTransferCommands(Session& session, CLI::App& key_group) {
   transfer
       .add_option("--to", flags.recipient, "The identity from `leafsign status` at the destination")
       ->required();
-  transfer.add_option("-o,--output", flags.bundle, "The bundle to write")->required();
+  transfer.add_option("-o,--output", flags.bundle, "The bundle to write")
+      ->required()
+      ->configurable(false);
   AddExamples(
       transfer,
       {"leafsign key transfer firmware --shares 16-23 --to \"$STANDBY\" -o standby.bundle"});

@@ -34,7 +34,7 @@ int RefusePrivateKey(const Host& host) {
   return host.Try(Failure::kKey, [] {
     return Error(Code::kPermissionDenied,
                  "private keys live only in the daemon; name one as leafsign:NAME, write its "
-                 "public key with -pubout, or sign with -propquery ?provider=leafsign");
+                 "public key with -pubout, or to sign this way prefer provider=leafsign");
   });
 }
 

@@ -1,8 +1,11 @@
 """What the programs make of their words, variables and config files, and where output goes."""
 
+import fcntl
 import hashlib
+import os
 import random
 import subprocess
+import time
 
 import pytest
 from harness import ONE_TREE, STATELESS
@@ -67,6 +70,7 @@ def test_a_file_that_a_wildcard_turns_into_a_flag_is_refused(site, name):
     site.cli("sign", "--key", "k", site.write("app"))
     site.write(name)
     assert "./" in site.cli("verify", "--public-key", "other", name, "app", status=2)
+    assert "./" in site.cli("verify", "--key", "k", "--context", "--", name, "app", status=2)
 
 
 def test_values_are_taken_as_given(site):
@@ -105,6 +109,21 @@ def test_other_output_to_an_open_file_keeps_its_place(site, command):
     assert site.read("out").startswith((b"aSQLite", b"a{")) and site.read("out").endswith(b"z")
 
 
+def test_pipes_that_do_not_block_are_waited_for(site):
+    (its_input, ours), (ours_too, its_output) = os.pipe2(os.O_NONBLOCK), os.pipe2(os.O_NONBLOCK)
+    fcntl.fcntl(its_output, fcntl.F_SETPIPE_SZ, 4096)
+    site.create("s", STATELESS)
+    command = ["leafsign", "sign", "--key", "s", "-", "-o", "/dev/stdout"]
+    with subprocess.Popen(command, env=site.env, stdin=its_input, stdout=its_output) as signing:
+        os.close(its_output)
+        time.sleep(0.5)
+        os.close(ours)
+        os.set_blocking(ours_too, True)
+        with open(ours_too, "rb") as output:
+            assert len(output.read()) == 49856
+    assert signing.returncode == 0
+
+
 def test_output_that_has_nowhere_to_go_costs_no_leaf(site):
     site.create("rapid", ONE_TREE, "--rapid-effort", "1")
     (site.root / "b.sig").symlink_to("a.sig")
@@ -115,6 +134,8 @@ def test_output_that_has_nowhere_to_go_costs_no_leaf(site):
         "leafsign sign --key k a ./a": "twice",
         "leafsign sign --key rapid a -o - --counter /dev/stdout": "twice",
         "leafsign sign --key k a -o - >&-": "not open",
+        "leafsign --json sign --key k - <a >&-": "not open",
+        "leafsign --json sign --key k a -o - >/dev/full": "space",
         "leafsign sign --key k - -o a.sig <&-": "not open",
         **{f"leafsign sign --key k a -o /dev/fd/{n}": "not open" for n in range(3, 9)},
         "leafsignd new-token ci -o /dev/stdout": "needs a file",
@@ -222,7 +243,10 @@ def test_a_refusal_to_sign_names_signing(network):
 
 def test_the_master_key_does_not_change_to_itself(new_site):
     site = new_site()
-    site.daemon("init")
+    site.write("master.key", b"ab" * 32)
+    site.run(
+        "bash", "-c", "chmod 600 master.key; leafsignd init --master-key-file <(cat master.key)"
+    )
     change = "leafsignd change-master-key --master-key-file <(cat master.key)"
     for same in ("master.key", "<(tr a-f A-F <master.key)"):
         error = site.run("bash", "-c", f"{change} --new-master-key-file {same}", status=2)

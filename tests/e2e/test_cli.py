@@ -171,13 +171,9 @@ def test_with_no_flags_paths_follow_xdg(new_site):
 
 def test_long_generation_shows_progress_holds_up_nothing_and_is_cancelled(site):
     terminal, theirs = pty.openpty()
-    command = ["leafsign", "key", "create", "tall", "--algorithm", TALL]
-    creating = subprocess.Popen(
-        command,
-        env=site.env,
-        stderr=theirs,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    # Not preexec_fn, whose fork can hang in gRPC's handlers.
+    command = ["env", "--default-signal=INT", "leafsign", "key", "create", "tall"]
+    creating = subprocess.Popen([*command, "--algorithm", TALL], env=site.env, stderr=theirs)
     try:
         assert select.select([terminal], [], [], 60)[0]
         assert b"Generating" in os.read(terminal, 1000)

@@ -258,6 +258,21 @@ def test_failover_never_goes_back_a_version_in_silence(site, standby):
     assert site.stderr == ""
 
 
+def test_failover_never_turns_to_another_key_of_that_name(site, standby):
+    standby.cli("key", "rotate", "k")
+    assert "version 1" in both(site, standby, "sign", "--key", "k", site.write("fw"))
+    site.stop()
+    assert "version 2" in both(site, standby, "sign", "--key", "k", "fw")
+    assert "had version 1" in site.stderr
+    site.start().cli("key", "disable", "k")
+    site.cli("key", "delete", "k")
+    site.create()
+    assert "version 1" in both(site, standby, "sign", "--key", "k", "fw")
+    with frozen(site):
+        error = both(site, standby, "--timeout-seconds", "2", "sign", "--key", "k", "fw", status=2)
+    assert "did not answer" in error and "lacks version 1" in error
+
+
 def test_a_long_lived_client_does_not_turn_to_another_key(site, standby, connect):
     client = connect("library", site, server=f"{site.address},{standby.address}")
     assert client.sign() == "version 1"

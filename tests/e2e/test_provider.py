@@ -71,7 +71,7 @@ def test_each_object_costs_one_leaf_and_verifies_with_no_daemon(new_store, algor
     check = "verify -check_ss_sig -auth_level 3 -CAfile root.pem"
     openssl(f"{check} -CRLfile root.crl -crl_check sub.pem")
     for altered in openssl.altered_certificates("sub.pem"):
-        assert "signature is invalid" in openssl.refusal(f"{check} {altered}")
+        assert "signature failure" in openssl.refusal(f"{check} {altered}")
 
 
 def test_a_chain_that_mixes_schemes(openssl):

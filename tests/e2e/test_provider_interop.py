@@ -26,6 +26,10 @@ def samples(pattern):
     return sorted(Path(os.environ["LEAFSIGN_PUBLIC_VECTORS"]).glob(f"certificates/{pattern}"))
 
 
+def preferring_ours(site):
+    return site.write("cnf", CONFIG.read_bytes().replace(b"?provider!=", b"?provider="))
+
+
 def sign_everything(openssl, name, algorithm, digest):
     """Writes NAME.pem, .csr, .crl and, with a digest, .p7s."""
     key = openssl.new_key(name, algorithm)
@@ -126,10 +130,10 @@ def test_cms_that_a_version_would_get_wrong_costs_nothing(site):
 
 def test_cms_without_attributes(new_store):
     site = new_store()
-    openssl = Openssl(site, "4")
     sign_everything(
-        openssl, "k", "SLH-DSA-SHA2-128f", "sha256 -noattr -propquery ?provider=leafsign"
+        Openssl(site, "4", preferring_ours(site)), "k", "SLH-DSA-SHA2-128f", "sha256 -noattr"
     )
+    openssl = Openssl(site, "4")
     for verifier in (openssl, Openssl(site, "4", config="/dev/null")):
         verifier(f"{CHECK_CMS} -CAfile k.pem -in k.p7s -content message")
         verifier.refusal(f"{CHECK_CMS} -CAfile k.pem -in k.p7s -content {site.write('x', b'x')}")
@@ -138,8 +142,7 @@ def test_cms_without_attributes(new_store):
 @pytest.mark.parametrize("prefers_ours", [True, False])
 def test_it_shares_slh_dsa_with_the_default_provider(new_store, prefers_ours):
     site = new_store()
-    config = CONFIG.read_text().replace("?provider!=leafsign", "?provider=leafsign")
-    openssl = Openssl(site, "3.6", site.write("cnf", config.encode()) if prefers_ours else CONFIG)
+    openssl = Openssl(site, "3.6", preferring_ours(site) if prefers_ours else CONFIG)
     openssl("genpkey -propquery provider=default -algorithm SLH-DSA-SHA2-128f -out file.key")
     held = openssl.new_key("k", "SLH-DSA-SHA2-128f")
     openssl.certify("root", "file.key")

@@ -104,6 +104,13 @@ def test_a_certificate_gives_its_key(new_store):
     assert "not one that" in site.cli("verify", "--public-key", "root.pem", "fw", status=2)
     assert "PRIVATE KEY" in site.cli("verify", "--public-key", "root.key", "fw", status=2)
 
+    hidden = "1.2.3=DER:" + (b"\n" + public(site, "leaf")).hex()
+    openssl(f"req -x509 -key root.key -subj /CN=a -addext {hidden} -outform DER -out a.der")
+    for ending in (b"", b"\n"):
+        site.cli(
+            "verify", "--public-key", site.write("b", site.read("a.der") + ending), "fw", status=2
+        )
+
     openssl.certify("device", "root.key", "leaf", "leafsign:leaf")
     assert inspect(site, "device.pem") == [
         ("certificate",),

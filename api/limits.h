@@ -10,6 +10,7 @@ constexpr size_t kLongestRequestId = 128;
 constexpr size_t kLargestMessage = size_t{4} << 20;
 constexpr size_t kLargestSignature = size_t{1} << 20;  // Far more than any has.
 constexpr size_t kLargestBatch = 1024;
+constexpr size_t kMostOtherReceipts = 64;
 constexpr size_t kLargestResponse = size_t{4} << 20;  // What gRPC clients accept by default.
 // A batch item's result, apart from its signature, has at most this many bytes.
 constexpr size_t kResultOverhead = 1024;

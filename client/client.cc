@@ -113,13 +113,16 @@ void Client::Complete(v1::SignRequest& request) {
   if (request.request_id().empty()) {
     request.set_request_id(NewRequestId());
   }
-  if (request.receipt().empty()) {
-    request.set_receipt(receipts_.Newest(request.key()));
+  if (request.receipt().empty() && request.other_receipts().empty()) {
+    for (std::string& receipt : receipts_.Of(request.key())) {
+      *(request.receipt().empty() ? request.mutable_receipt() : request.add_other_receipts()) =
+          std::move(receipt);
+    }
   }
 }
 
 void Client::Note(const Server& server, const std::string& key, const v1::SignResponse& response) {
-  receipts_.Keep(key, response.receipt());
+  receipts_.Keep(key, response);
   versions_->NoteSignature(server, key, response.key_version());
 }
 
@@ -246,7 +249,11 @@ StatusOr<v1::OpenShareResponse> Client::OpenShare(const v1::OpenShareRequest& re
   return connection_->AtFirst(Repeat::kNever, Unary(&KeyStub::OpenShare, request));
 }
 
-Status Client::TransferKeys(const v1::TransferKeysRequest& request, const ChunkSink& bundle) {
+Status Client::TransferKeys(v1::TransferKeysRequest request, const ChunkSink& bundle) {
+  for (std::string& receipt :
+       request.all() ? receipts_.OfAllKeys() : receipts_.Of(request.name())) {
+    request.add_receipts(std::move(receipt));
+  }
   return connection_->AtFirst(Repeat::kNever, [&](Server& server) {
     return server.Download(&KeyStub::TransferKeys, request, bundle);
   });

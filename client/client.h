@@ -56,7 +56,7 @@ class Client {
   static StatusOr<std::unique_ptr<Client>> Connect(const ClientOptions& options = {});
   ~Client();
 
-  // These fill in a missing request ID and receipt, so a retry costs no second leaf.
+  // These fill in a missing request ID and receipts, so a retry costs no second leaf.
   StatusOr<v1::SignResponse> Sign(v1::SignRequest request);
   StatusOr<std::vector<StatusOr<v1::SignResponse>>> SignBatch(v1::SignBatchRequest request);
   StatusOr<v1::SignResponse> SignStream(v1::SignRequest request, const ChunkSource& message);
@@ -78,7 +78,7 @@ class Client {
   StatusOr<v1::DeleteKeyResponse> DeleteKey(const std::string& name);
   StatusOr<v1::RecoverKeyResponse> RecoverKey(const v1::RecoverKeyRequest& request);
   StatusOr<v1::OpenShareResponse> OpenShare(const v1::OpenShareRequest& request);
-  Status TransferKeys(const v1::TransferKeysRequest& request, const ChunkSink& bundle);
+  Status TransferKeys(v1::TransferKeysRequest request, const ChunkSink& bundle);
   StatusOr<v1::ImportKeysResponse> ImportKeys(const ChunkSource& bundle,
                                               const std::string& new_name = "");
 

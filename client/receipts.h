@@ -1,24 +1,26 @@
-// A client sends back the newest receipt that it has for a key. That is how a store notices that it
-// has been rolled back together with its witness.
+// A client sends back the newest receipts that it has for a key. That is how a store notices that
+// it has been rolled back together with its witness.
 #pragma once
 
-#include <array>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "client/state_files.h"
+#include "leafsign/v1/signer_service.pb.h"
 
 namespace leafsign {
 
-// Keeps receipts in memory, and in files if it is given a directory. Safe to call from several
-// threads.
+// Keeps the last receipt for each key version from each store: in memory, and in files if it is
+// given a directory. Safe to call from several threads.
 class Receipts {
  public:
-  // `server` tells apart the receipts of stores that have keys of the same name.
   Receipts(std::string directory, std::string_view server);
 
-  std::string Newest(const std::string& key);
-  void Keep(const std::string& key, const std::string& receipt);
+  // Those of the newest versions come first.
+  std::vector<std::string> Of(const std::string& key);
+  std::vector<std::string> OfAllKeys();
+  void Keep(const std::string& key, const v1::SignResponse& response);
 
   // Writes the receipts that have changed.
   Status Save();
@@ -28,11 +30,13 @@ class Receipts {
     std::string receipt;
     bool saved = true;
   };
+  using Entries = std::map<std::string, Entry, std::greater<>>;  // By the names of their files.
+  Entries& EntriesOf(const std::string& key);                    // Needs `mutex_`.
 
   StateFiles files_;
-  std::array<std::string, 2> tags_;  // The second serves a store that changes its address.
+  std::string server_tag_;
   std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
+  std::map<std::string, Entries> by_key_;
 };
 
 }  // namespace leafsign

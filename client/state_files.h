@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <vector>
 
 #include "common/status.h"
 
@@ -12,12 +14,16 @@ class StateFiles {
   // With no directory, nothing is kept.
   explicit StateFiles(std::string directory) : directory_(std::move(directory)) {}
 
-  // Stands for an address in a file's name.
-  static std::string TagOf(std::string_view server);
+  // Stands for any text, such as an address, in a file's name.
+  static std::string TagOf(std::string_view text);
 
   // The file is KEY@TAG.
   std::optional<std::string> Read(const std::string& key, std::string_view tag) const;
   Status Write(const std::string& key, std::string_view tag, std::string_view bytes) const;
+  // The names in the folder KEY@TAG.
+  std::vector<std::string> List(const std::string& key, std::string_view tag) const;
+  // Those that have any file.
+  std::set<std::string> Keys() const;
 
  private:
   std::optional<std::string> PathOf(const std::string& key, std::string_view tag) const;

@@ -165,7 +165,7 @@ Status Verdict(const v1::LedgerAudit& report) {
 }
 
 Status VerifyLedgers(Session& session, const LedgerFlags& flags) {
-  LedgerAudit audit;
+  LedgerAudit audit(flags.files.size());
   for (const std::string& file : flags.files) {
     RETURN_IF_ERROR(Examine(session, file, audit).status());
   }

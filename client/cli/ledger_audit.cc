@@ -4,6 +4,11 @@
 #include "crypto/bytes.h"
 
 namespace leafsign {
+namespace {
+
+uint64_t StartOf(const std::string& hash) { return FromBigEndian(AsBytes(hash.substr(0, 8))); }
+
+}  // namespace
 
 void LedgerAudit::Begin(std::string source) {
   sources_.push_back(std::move(source));
@@ -33,11 +38,28 @@ void LedgerAudit::Add(const v1::LedgerEntry& entry) {
   if (entry.has_leaf_index()) {
     CheckLeaf(entry);
   }
+  if (seeks_forks_ && !entry.previous_hash().empty()) {
+    CheckFork(entry);
+  }
+}
+
+LedgerAudit::Use LedgerAudit::UseBy(const v1::LedgerEntry& entry) const {
+  return {StartOf(entry.hash()), entry.sequence(), sources_.size() - 1};
+}
+
+void LedgerAudit::CheckFork(const v1::LedgerEntry& entry) {
+  const Use use = UseBy(entry);
+  const Use& other = successors_.try_emplace(StartOf(entry.previous_hash()), use).first->second;
+  if (other.entry_hash != use.entry_hash) {
+    Fault(fmt::format(
+        "entry {} forks from entry {} of {}: the store was restored or copied there, and neither "
+        "ledger has the other's later entries",
+        entry.sequence(), other.sequence, sources_[other.source]));
+  }
 }
 
 void LedgerAudit::CheckLeaf(const v1::LedgerEntry& entry) {
-  const Use use = {FromBigEndian(AsBytes(entry.hash().substr(0, 8))), entry.sequence(),
-                   sources_.size() - 1};
+  const Use use = UseBy(entry);
   const Use& earlier = uses_[entry.key_id()].try_emplace(entry.leaf_index(), use).first->second;
   if (earlier.entry_hash != use.entry_hash) {
     Fault(fmt::format(

@@ -3,6 +3,8 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/strip.h>
 
+#include <ranges>
+
 #include "api/ledger_chain.h"
 #include "api/limits.h"
 #include "server/operations/key_status.h"
@@ -50,6 +52,7 @@ StatusOr<Unreleased> SignAfresh(Store& store, const Call& call, const v1::SignRe
     store.builder().NoteUse(key, ticket.leaf());
     response.set_remaining(ticket.remaining());
     response.set_receipt(MakeReceipt(store, key, ticket.leaf()));
+    response.set_receipt_series(ReceiptSeriesOf(store));
     draft.entry.set_leaf_index(ticket.leaf());
     draft.entry.set_detail(counter->empty() ? "" : kCounterDetail + Hex(*counter));
   }
@@ -117,8 +120,22 @@ StatusOr<std::optional<v1::LedgerEntry>> FindEarlier(Store& store, const v1::Led
   return earlier;
 }
 
+// CheckedKey refuses a request that has too many, so that only its own item of a batch fails.
+Status CheckReceipts(Store& store, const Call& call, const v1::SignRequest& request) {
+  RETURN_IF_ERROR(CheckReceipt(store, call.caller, request.receipt()));
+  for (const std::string& receipt :
+       request.other_receipts() | std::views::take(kMostOtherReceipts)) {
+    RETURN_IF_ERROR(CheckReceipt(store, call.caller, receipt));
+  }
+  return absl::OkStatus();
+}
+
 StatusOr<HeldKey*> CheckedKey(Store& store, const v1::SignRequest& request) {
   RETURN_IF_ERROR(CheckRequestId(request.request_id()));
+  if (std::cmp_greater(request.other_receipts_size(), kMostOtherReceipts)) {
+    return Error(Code::kInvalidArgument, "a request takes at most {} other receipts",
+                 kMostOtherReceipts);
+  }
   ASSIGN_OR_RETURN(HeldKey * key, store.keys().Find(request.key(), request.key_version()));
   RETURN_IF_ERROR(FrameOf(key->public_key(), request).status());
   RETURN_IF_ERROR(store.Health());  // Out of touch, it might not know that the key is disabled.
@@ -180,7 +197,7 @@ void Release(Store& store, std::vector<StatusOr<Unreleased>>& held,
 }  // namespace
 
 Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request) {
-  RETURN_IF_ERROR(CheckReceipt(store, call.caller, request.receipt()));
+  RETURN_IF_ERROR(CheckReceipts(store, call, request));
   RETURN_IF_ERROR(CheckedKey(store, request).status());
   ASSIGN_OR_RETURN(const auto earlier, store.ledger().FindRetry(RetryKeyOf(store, call, request)));
   return earlier ? absl::OkStatus() : store.quotas().Check(call, request.key());
@@ -191,8 +208,7 @@ std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
   std::vector<std::string> retry_keys;
   for (const SignOrder& order : orders) {
     // Any receipt may lock every key, so all are read before anything is signed.
-    if (const Status acted = CheckReceipt(store, call.caller, order.request->receipt());
-        !acted.ok()) {
+    if (const Status acted = CheckReceipts(store, call, *order.request); !acted.ok()) {
       return std::vector<StatusOr<v1::SignResponse>>(orders.size(), acted);
     }
     retry_keys.push_back(RetryKeyOf(store, call, *order.request));

@@ -3,6 +3,7 @@
 #include "api/share_list.h"
 #include "server/operations/bundle.h"
 #include "server/operations/key_status.h"
+#include "server/state/allocator/receipts.h"
 
 namespace leafsign {
 namespace {
@@ -72,6 +73,13 @@ StatusOr<stored::BundleContents> DispatchAll(Store& store, const Call& call,
     ASSIGN_OR_RETURN(std::vector<int> shares, ChooseShares(*key, recipient, listed));
     shipments.push_back({key, std::move(shares)});
   }
+  if (std::ranges::all_of(shipments, [](const Shipment& shipment) {
+        return shipment.key->algorithm().stateful() && shipment.shares.empty();
+      })) {
+    return Error(Code::kFailedPrecondition,
+                 "nothing is left here to transfer: every share is used up, or has gone to another "
+                 "identity; see `leafsign key show`");
+  }
   stored::BundleContents contents;
   for (const Shipment& shipment : shipments) {
     ASSIGN_OR_RETURN(*contents.add_keys(), Dispatch(store, call, shipment, recipient));
@@ -92,6 +100,9 @@ StatusOr<std::string> TransferKeys(Store& store, const Call& call,
   RETURN_IF_ERROR(
       SealBundle(store.keyring(), recipient, {}).status());  // Before anything is closed.
 
+  for (const std::string& receipt : request.receipts()) {
+    RETURN_IF_ERROR(CheckReceipt(store, call.caller, receipt));
+  }
   StatusOr<stored::BundleContents> contents;
   RETURN_IF_ERROR(store.Administer(
       [&] { return (contents = DispatchAll(store, call, request, recipient)).status(); }));

@@ -97,9 +97,10 @@ def test_verify_finds_a_leaf_that_two_stores_have_used(site):
         site.cli("key", "recover", "k", "--share", "24")
         site.api.sign(message=copy.encode())
         export(site, copy)
-    site.cli("ledger", "verify", "original", "first", "first")
-    error = site.cli("ledger", "verify", "original", "first", "second", status=2)
-    assert "leaf 768" in error and "used twice" in error
+    site.cli("ledger", "verify", "first", "first")
+    assert "forks from" in site.cli("ledger", "verify", "original", "first", status=2)
+    report = site.run("sh", "-c", "! leafsign ledger verify original first second")
+    assert "leaf 768" in report and "used twice" in report
 
 
 def test_prune_needs_this_stores_export_and_keeps_a_day(site, new_store):

@@ -255,5 +255,25 @@ TEST_F(ClusterTest, AKeyMovesInAndOut) {
   EXPECT_TRUE(absl::IsFailedPrecondition(a_.OpenShare("moved", 24)));
 }
 
+TEST_F(ClusterTest, EveryActIsInSomeLedgerThoughADiskFails) {
+  faulty_disk::FailAt(1, UINT64_MAX, EIO);
+  EXPECT_FALSE(SetDisabled(*a_.store, a_.call, "k", true).ok());  // Only etcd has heard of it.
+  faulty_disk::Heal();
+  const SharedTable::Rows rows = etcd_->rows;
+  EXPECT_FALSE(SetDisabled(*a_.store, a_.call, "k", false).ok());
+  EXPECT_FALSE(a_.OpenShare("k", 24).ok());
+  EXPECT_EQ(etcd_->rows, rows);
+  Must(b_.store->Follow());
+  EXPECT_EQ(b_.Entries().back().detail(), "disabled");
+}
+
+TEST_F(ClusterTest, AReplicaWhoseDiskHasFailedChangesNothingInEtcd) {
+  Must(SetDisabled(*a_.store, a_.call, "k", true));
+  a_.store->fuse().Blow(absl::UnavailableError("the disk has failed")).IgnoreError();
+  const SharedTable::Rows rows = etcd_->rows;
+  EXPECT_FALSE(DeleteKey(*a_.store, a_.call, "k").ok());
+  EXPECT_EQ(etcd_->rows, rows);
+}
+
 }  // namespace
 }  // namespace leafsign

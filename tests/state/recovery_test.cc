@@ -285,7 +285,7 @@ TEST_F(Recovery, NothingSignsWhileAProofWaitsItsTurn) {
 }
 
 TEST_F(Recovery, LockingIsFinishedAfterACrash) {
-  Must(site_.store->store_file().Renew(/*rollback_pending=*/true));
+  Must(site_.store->store_file().Renew("", /*rollback_pending=*/true));
   Must(site_.Start());
   EXPECT_TRUE(Locked(site_));
 }
@@ -350,13 +350,53 @@ TEST_F(Recovery, HonestForeignAndForgedReceiptsLockNothing) {
   }
   const Site stranger(world_);
   Must(stranger.Create("k", kOneTree));
-  Site recovered(world_, site_.Backup(), world_.NewDirectory());
-  Must(recovered.Start());
-  Must(recovered.Recover("k", 24));
-  for (const Site* source : std::initializer_list<const Site*>{&stranger, &recovered, &site_}) {
+  for (const Site* source : std::initializer_list<const Site*>{&stranger, &site_}) {
     EXPECT_TRUE(site_.Sign("k", "m", "", Must(source->Sign("k")).receipt()).ok());
   }
-  EXPECT_FALSE(site_.OpenShare("k", 24).ok());
+}
+
+TEST_F(Recovery, OneSnapshotCanBeRestoredAgainAfterARecovery) {
+  std::string receipt;
+  RollBackAfter([&] {
+    site_.Leaf("k");
+    Must(LockAfterRollback(*site_.store, "tester"));
+    Must(site_.Recover("k", 24));
+    receipt = Must(site_.Sign("k")).receipt();
+  });
+  EXPECT_EQ(ReasonOf(site_.Sign("k", "m", "", receipt).status()), kKeyLocked);
+  EXPECT_TRUE(Fails(site_.Recover("k", 24), Code::kFailedPrecondition, "in reserve: 25-31"));
+}
+
+TEST_F(Recovery, ReceiptsFromBeforeARecoveryCloseTheirSharesAndLockNoMore) {
+  std::vector<std::string> receipts;
+  RollBackAfter([&] {
+    receipts.push_back(Must(site_.Sign("k")).receipt());
+    Must(site_.Create("forgotten", kOneTree));
+    receipts.push_back(Must(site_.Sign("forgotten")).receipt());
+    for (const uint32_t share : {24, 25}) {
+      Must(site_.OpenShare("k", share));
+      const HeldKey& key = *Must(site_.store->keys().Find("k", 0));
+      receipts.push_back(MakeReceipt(*site_.store, key, share * 32));
+    }
+  });
+  Must(CheckReceipt(*site_.store, "tester", receipts[0]));
+  Must(CheckReceipt(*site_.store, "tester", receipts[2]));  // While it is locked.
+  EXPECT_TRUE(Fails(site_.Recover("k", 24), Code::kFailedPrecondition, "in reserve: 25-31"));
+  Must(site_.Recover("k", 26));
+  for (const std::string& receipt : receipts) {
+    EXPECT_TRUE(site_.Sign("k", "m", "", receipt).ok());
+  }
+  EXPECT_TRUE(Fails(site_.OpenShare("k", 25), Code::kFailedPrecondition, "in reserve: 27-31"));
+}
+
+TEST_F(Recovery, ALostHostsReceiptsDoNotLockItsReplacementAgain) {
+  Site replacement(world_, site_.Backup(), world_.NewDirectory());
+  Must(site_.Create("newer", kOneTree));
+  const std::string receipt = Must(site_.Sign("newer")).receipt();
+  Must(replacement.Start());
+  Must(CheckReceipt(*replacement.store, "tester", receipt));
+  Must(replacement.Recover("k", 24));
+  EXPECT_TRUE(replacement.Sign("k", "m", "", receipt).ok());
 }
 
 TEST_F(Recovery, InitCanResumeFromAnyStep) {

@@ -121,6 +121,15 @@ TEST_F(Transfer, OneConflictDoesNotStrandABundle) {
   EXPECT_EQ(destination_.Key("theirs").public_key(), source_.Key("k").public_key());
 }
 
+TEST_F(Transfer, OneThatWouldMoveNothingIsAnError) {
+  Must(source_.Transfer("k", {}, destination_.Identity()));
+  const Site rebuilt(world_);
+  for (const char* name : {"k", ""}) {
+    EXPECT_TRUE(Fails(source_.Transfer(name, {}, rebuilt.Identity()), Code::kFailedPrecondition,
+                      "nothing is left"));
+  }
+}
+
 TEST_F(Transfer, OnlyAHolderOfAKeyCanOfferItsShares) {
   Must(destination_.Import(Send({0})));
   stored::BundleContents forged;

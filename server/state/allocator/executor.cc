@@ -34,6 +34,8 @@ Status Execute(Storage& storage, const stored::KeyPair& pair, const rules::Key& 
     spdlog::critical("{}", MessageOf(fault));
     return fault;
   }
+  // Otherwise a replica whose disk has failed could act in etcd, and no ledger would tell of it.
+  RETURN_IF_ERROR(transition.writes.empty() ? absl::OkStatus() : storage.fuse().Check());
   for (const rules::Write& write : transition.writes) {
     const KeyRecord record = ToStored(pair, write.record);
     RETURN_IF_ERROR(write.to == rules::Write::To::kJournal

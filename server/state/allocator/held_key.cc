@@ -1,7 +1,9 @@
 #include "server/state/allocator/held_key.h"
 
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
+#include "api/share_list.h"
 #include "crypto/check.h"
 
 namespace leafsign {
@@ -17,6 +19,25 @@ constexpr const char* kRefusalPayload = "leafsign/refusal";
 stored::KeyPair WithoutSeeds(stored::KeyPair pair) {
   pair.clear_wrapped_seeds();
   return pair;
+}
+
+// The replica that acted may have lost its disk before its own ledger told of it.
+v1::LedgerEntry LearnedFromEtcd(const rules::Record& before, const rules::Record& after) {
+  if (after.rolled_back && !before.rolled_back) {
+    return Act("", "lock", "nobody can vouch for a mark");
+  }
+  std::vector<std::string> news;
+  if (after.deleted != before.deleted) {
+    news.emplace_back("deleted");
+  } else if (after.disabled != before.disabled) {
+    news.emplace_back(after.disabled ? "disabled" : "enabled");
+  }
+  if (before.generation == 0) {
+    news.emplace_back("new here");
+  } else if (!after.deleted && rules::ReserveShares(after) != rules::ReserveShares(before)) {
+    news.push_back("reserve shares " + ListShares(rules::ReserveShares(after)));
+  }
+  return news.empty() ? v1::LedgerEntry() : Act("", "learn", fmt::to_string(fmt::join(news, ", ")));
 }
 
 }  // namespace
@@ -102,8 +123,8 @@ Status HeldKey::Run(const rules::Event& event, v1::LedgerEntry act,
   if (transition == nullptr) {
     return Refused(std::get<rules::Refusal>(outcome));
   }
-  if (act.action().empty() && transition->after.record.rolled_back && !before.record.rolled_back) {
-    act = Act("", "lock", "nobody can vouch for a mark");
+  if (std::holds_alternative<rules::Merge>(event)) {
+    act = LearnedFromEtcd(before.record, transition->after.record);
   }
   if (std::holds_alternative<rules::Repair>(event) && !transition->writes.empty()) {
     spdlog::warn("{}: etcd's record was behind or in doubt; bringing it up to date", Title());

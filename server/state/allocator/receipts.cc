@@ -9,21 +9,35 @@ using rules::Proof;
 
 constexpr std::string_view kReceiptLabel = "receipt";
 
+rules::Issuer IssuerOf(KeyStore& store, const stored::Receipt& receipt) {
+  if (receipt.identity_tag() == store.store_file().identity_tag()) {
+    return rules::Issuer::kThisStore;
+  }
+  if (store.witness().shared()) {
+    return rules::Issuer::kOtherReplica;
+  }
+  return store.store_file().HasRetired(receipt.identity_tag()) ? rules::Issuer::kRetiredIdentity
+                                                               : rules::Issuer::kCopy;
+}
+
 Proof Judge(KeyStore& store, const stored::Receipt& receipt) {
-  const bool ours = receipt.identity_tag() == store.store_file().identity_tag();
+  const rules::Issuer issuer = IssuerOf(store, receipt);
   const HeldKey* key = store.keys().FindById(receipt.key_id());
   if (key == nullptr) {
-    return rules::JudgeReceipt(nullptr, receipt.leaf(), ours);
+    // A store that is restored without its witness may lack the keys that came after its backup.
+    const bool restored =
+        issuer == rules::Issuer::kCopy && !store.store_file().CheckAuthentic().ok();
+    return restored ? Proof::kNothing : rules::JudgeReceipt(nullptr, receipt.leaf(), issuer);
   }
   return key->Ask(
-      [&](const rules::Key& state) { return rules::JudgeReceipt(&state, receipt.leaf(), ours); });
+      [&](const rules::Key& state) { return rules::JudgeReceipt(&state, receipt.leaf(), issuer); });
 }
 
 Status ActOn(KeyStore& store, const std::string& caller, const stored::Receipt& receipt,
              Proof proof) {
   if (proof == Proof::kRollback) {
     spdlog::error("a receipt proves that this store was rolled back; locking its stateful keys");
-    RETURN_IF_ERROR(LockAfterRollback(store, caller));
+    RETURN_IF_ERROR(LockAfterRollback(store, caller, receipt.identity_tag()));
   }
   HeldKey* key = store.keys().FindById(receipt.key_id());
   if (proof == Proof::kNothing || key == nullptr || key->deleted()) {
@@ -44,6 +58,10 @@ std::string MakeReceipt(KeyStore& store, const HeldKey& key, uint64_t leaf) {
   receipt.set_leaf(leaf);
   receipt.set_identity_tag(store.store_file().identity_tag());
   return store.keyring().Seal(kReceiptLabel, receipt.SerializeAsString());
+}
+
+std::string ReceiptSeriesOf(KeyStore& store) {
+  return fmt::format("{}-{}", Hex(store.keyring().id()), store.options().slot);
 }
 
 Status CheckReceipt(KeyStore& store, const std::string& caller, std::string_view sealed) {
@@ -68,10 +86,12 @@ Status CheckReceipt(KeyStore& store, const std::string& caller, std::string_view
 }
 
 // The note in the store's own file makes the next start finish this, if a crash comes in between.
-Status LockAfterRollback(KeyStore& store, std::string_view caller) {
+Status LockAfterRollback(KeyStore& store, std::string_view caller, const std::string& proving_tag) {
   const bool authentic = store.store_file().CheckAuthentic().ok();
   if (authentic) {
-    RETURN_IF_ERROR(store.store_file().Renew(/*rollback_pending=*/true));
+    RETURN_IF_ERROR(store.store_file().Renew(proving_tag, /*rollback_pending=*/true));
+    RETURN_IF_ERROR(
+        store.journal().Write([&](Database& database) { return store.NoteIdentity(database); }));
   }
   for (HeldKey* key : store.keys().AllNamed()) {
     if (key->algorithm().stateful() && !key->Ask(rules::WhyUnavailable)) {

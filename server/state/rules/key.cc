@@ -67,19 +67,23 @@ Record DistrustedRecord(const Key& key) {
   return record;
 }
 
-Proof JudgeReceipt(const Key* key, uint64_t leaf, bool ours) {
+Proof JudgeReceipt(const Key* key, uint64_t leaf, Issuer issuer) {
+  const bool should_know = issuer == Issuer::kThisStore || issuer == Issuer::kCopy;
   if (key == nullptr) {
-    return ours ? Proof::kRollback : Proof::kNothing;
+    return should_know ? Proof::kRollback : Proof::kNothing;
   }
   const size_t number = leaf / key->record.share_size;
   const Share& share = key->record.shares[number];
   const bool held = share.state == Share::State::kHeld;
-  const bool remembered = held && (!IsOwn(key->record, share) ||
-                                   leaf % key->record.share_size < SettledMark(*key, number));
-  if (remembered || WhyUnavailable(*key)) {
+  // A share that was given away has its mark at its end, and recovery closes a locked key's.
+  if (held && (IsLocked(*key) || !IsOwn(key->record, share) ||
+               leaf % key->record.share_size < SettledMark(*key, number))) {
     return Proof::kNothing;
   }
-  return ours || held ? Proof::kRollback : Proof::kOpenedElsewhere;
+  // Without its witness file, a key knows only what its journal does, which may just be a backup.
+  const bool went_back = (should_know || (held && issuer == Issuer::kOtherReplica)) &&
+                         key->witness != WitnessKind::kNoAuthenticFile;
+  return went_back ? Proof::kRollback : Proof::kShareWasUsed;
 }
 
 }  // namespace leafsign::rules

@@ -33,14 +33,18 @@ Record SettledRecord(const Key& key);
 // The same, with every share closed that may have been used since the record was last true.
 Record DistrustedRecord(const Key& key);
 
-enum class Proof : uint8_t {
-  kNothing,
-  kRollback,
-  kOpenedElsewhere,  // A recovered copy of this store has opened a share that is in reserve here.
+// Who made a receipt, as the store that is shown it sees that.
+enum class Issuer : uint8_t {
+  kThisStore,
+  kRetiredIdentity,  // The store has recovered from whatever befell that one.
+  kCopy,             // Another history of this store, which has recovered without it.
+  kOtherReplica,
 };
 
-// What a receipt for this leaf proves. `key` is null if the store does not know the key, and `ours`
-// says that the store had its present identity when it issued the receipt.
-Proof JudgeReceipt(const Key* key, uint64_t leaf, bool ours);
+// Each includes the one before: after a rollback, the receipt's share is closed too.
+enum class Proof : uint8_t { kNothing, kShareWasUsed, kRollback };
+
+// What a receipt for this leaf proves. `key` is null if the store does not know the key.
+Proof JudgeReceipt(const Key* key, uint64_t leaf, Issuer issuer);
 
 }  // namespace leafsign::rules

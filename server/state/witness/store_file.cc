@@ -62,13 +62,23 @@ std::string StoreFile::identity_tag() const {
   return record_.identity_salt().substr(0, kIdentityTagSize);
 }
 
+bool StoreFile::HasRetired(const std::string& tag) const {
+  const Lock lock(mutex_);
+  return std::ranges::count(record_.retired_tags(), tag) != 0;
+}
+
 Status StoreFile::Change(const Edit& edit) {
   RETURN_IF_ERROR(CheckAuthentic());
   return Replace(edit);
 }
 
-Status StoreFile::Renew(bool rollback_pending) {
+Status StoreFile::Renew(const std::string& other_tag, bool rollback_pending) {
   return Replace([&](stored::StoreRecord& record) {
+    for (const std::string& tag : {identity_tag(), other_tag}) {
+      if (!tag.empty() && std::ranges::count(record.retired_tags(), tag) == 0) {
+        record.add_retired_tags(tag);
+      }
+    }
     record.set_identity_salt(RandomString(kSaltSize));
     record.clear_arrivals();
     record.set_rollback_pending(rollback_pending);

@@ -23,12 +23,14 @@ class StoreFile {
   StatusOr<Identity> identity() const;
   // Public, and changes whenever the identity does. Unlike the identity, it is quick to get.
   std::string identity_tag() const;
+  bool HasRetired(const std::string& tag) const;
 
   // The file must be authentic.
   Status Change(const Edit& edit);
 
-  // Writes an authentic file with a new identity, which voids every transfer to the old one.
-  Status Renew(bool rollback_pending = false);
+  // Writes an authentic file with a new identity, which voids every transfer to the old one. It
+  // retires the old one's tag, and `other_tag` too unless that is empty.
+  Status Renew(const std::string& other_tag = "", bool rollback_pending = false);
 
  private:
   Status Replace(const Edit& edit);

@@ -48,6 +48,11 @@ target_compile_options(state_test PRIVATE -O1)
 # The faulty disk keeps its own account of syncs, so these need no real disk.
 gtest_discover_tests(state_test DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
 
+add_executable(rules_checker rules/checker_main.cc rules/etcd_world.cc rules/file_world.cc)
+target_link_libraries(rules_checker PRIVATE leafsign_rules)
+add_test(NAME Exhaustive.NoReuseNoNeedlessLockAndNoDeadEnd COMMAND rules_checker)
+set_tests_properties(Exhaustive.NoReuseNoNeedlessLockAndNoDeadEnd PROPERTIES COST 100)
+
 add_executable(kernel_digests crypto/kernel_digests.cc)
 target_link_libraries(kernel_digests PRIVATE leafsign_kernels)
 

@@ -12,7 +12,7 @@ class Fuse {
  public:
   Status Check() const {
     const Lock lock(mutex_);
-    return failure_ ABSL_GUARDED_BY(mutex_);
+    return failure_;
   }
 
   // Returns what Check does from now on.
@@ -25,8 +25,9 @@ class Fuse {
                ReasonOf(cause) == kStoreUnavailable ? cause : WithReason(told, kStoreUnavailable);
   }
 
+  // Clang cannot see that `write` runs under its caller's locks.
   template <class Write>
-  Status Guard(const Write& write) {
+  Status Guard(const Write& write) ABSL_NO_THREAD_SAFETY_ANALYSIS {
     RETURN_IF_ERROR(Check());
     const Status status = write();
     return status.ok() ? status : Blow(status);
@@ -34,7 +35,7 @@ class Fuse {
 
  private:
   mutable Mutex mutex_;
-  Status failure_;
+  Status failure_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace leafsign

@@ -335,12 +335,16 @@ class Simulation {
 TEST(Simulation, KeepsEveryPromise) { SimulateEach<Simulation>("1-600"); }
 
 TEST(Simulation, NoticesEachKindOfMissingSync) {
+  constexpr std::array kReuseOrLoss = {"signs once", "has one ticket", "has its entry",
+                                       "no key is lost"};
   for (const unsigned bug :
        {faulty_disk::kLogSyncs, faulty_disk::kWitnessSyncs, faulty_disk::kDirectorySyncs}) {
     Tally tally;
     bool noticed = false;
     for (uint64_t seed = 1; seed <= 100 && !noticed; ++seed) {
-      noticed = !Simulate<Simulation>(seed, tally, bug).empty();
+      const std::string failure = Simulate<Simulation>(seed, tally, bug);
+      noticed = std::ranges::any_of(
+          kReuseOrLoss, [&](const char* promise) { return absl::StrContains(failure, promise); });
     }
     EXPECT_TRUE(noticed) << "kind " << bug;
   }

@@ -44,7 +44,8 @@ v1::LedgerEntry LearnedFromEtcd(const rules::Record& before, const rules::Record
 
 Status Refused(rules::Refusal refusal) {
   Status status = Error(Code::kFailedPrecondition, "the key's state does not allow that");
-  status.SetPayload(kRefusalPayload, absl::Cord(std::string(1, static_cast<char>(refusal))));
+  const char number = static_cast<char>(refusal);
+  status.SetPayload(kRefusalPayload, absl::Cord(absl::string_view(&number, 1)));
   return status;
 }
 

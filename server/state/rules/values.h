@@ -27,12 +27,10 @@ struct Share {
   };
 
   State state = State::kAbsent;
-  uint64_t mark =
-      0;  // No leaf at or past this one, counted from the share's start, was handed out.
-  uint32_t slot = 0;  // The replica that holds it. A store without a cluster is slot 0.
-  bool doubtful =
-      false;             // In a cluster: the mark may have gone back, unless its slot knows better.
-  bool spoiled = false;  // In a cluster: leaves past the mark were used, so it stays closed.
+  uint64_t mark = 0;      // Counted from the share's start. No leaf from here on was handed out.
+  uint32_t slot = 0;      // The replica that holds it. A store without a cluster is slot 0.
+  bool doubtful = false;  // In a cluster: the mark may have gone back, unless its slot knows.
+  bool spoiled = false;   // In a cluster: leaves past the mark were used, so it stays closed.
   std::optional<Departure> departure = {};
   std::vector<std::string> former_holders = {};  // Store IDs.
   bool operator==(const Share&) const = default;

@@ -335,8 +335,9 @@ class Simulation {
 TEST(Simulation, KeepsEveryPromise) { SimulateEach<Simulation>("1-600"); }
 
 TEST(Simulation, NoticesEachKindOfMissingSync) {
-  constexpr std::array kReuseOrLoss = {"signs once", "has one ticket", "has its entry",
-                                       "no key is lost"};
+  // A lock loses the open shares, and a lost identity the transfers that are sealed to it.
+  constexpr std::array kReuseOrLoss = {"signs once",     "has one ticket", "has its entry",
+                                       "no key is lost", "locks no key",   "keeps its identity"};
   for (const unsigned bug :
        {faulty_disk::kLogSyncs, faulty_disk::kWitnessSyncs, faulty_disk::kDirectorySyncs}) {
     Tally tally;

@@ -26,10 +26,9 @@ Status RenewIfLost(Store& store, const Call& call) {
   if (store.store_file().CheckAuthentic().ok()) {
     return absl::OkStatus();
   }
-  RETURN_IF_ERROR(store.store_file().Renew(store.Setting(kIdentityTagSetting).value_or("")));
+  RETURN_IF_ERROR(store.store_file().Renew());
   ASSIGN_OR_RETURN(const Identity identity, store.store_file().identity());
-  return store.ledger().Record({Act(call.caller, "renew-identity", identity.Text()), "",
-                                [&](Database& database) { return store.NoteIdentity(database); }});
+  return store.ledger().Record({Act(call.caller, "renew-identity", identity.Text())});
 }
 
 }  // namespace

@@ -16,8 +16,6 @@ Unlock UnlockWith(MasterKey& master);  // Which must outlive it.
 constexpr std::string_view kStoreKeySetting = "store key";
 constexpr std::string_view kCompleteSetting = "complete";
 constexpr std::string_view kSlotSetting = "slot";  // Only in a cluster.
-// The last one seen, so that a store that has lost its witness can retire that identity.
-constexpr std::string_view kIdentityTagSetting = "identity tag";
 
 class Storage {
  public:

@@ -8,11 +8,10 @@ namespace {
 
 using rules::WitnessKind;
 
-// The store's own witness file. An identity is a number.
+// The store's own witness file. Identities are numbered in their order.
 struct StoreFile {
   bool authentic = true;
   int identity = 0;
-  unsigned retired = 0;  // A bit for each identity.
   rules::Arrivals arrivals = 0;
   bool rollback_pending = false;
 };
@@ -30,7 +29,7 @@ struct Disk {
   std::string Print() const {
     const StoreFile& file = witness.store;
     return Fingerprint(journal, witness.key, witness.key_is_authentic, file.authentic,
-                       file.identity, file.retired, file.arrivals, file.rollback_pending)
+                       file.identity, file.arrivals, file.rollback_pending)
         .text;
   }
 };
@@ -107,17 +106,16 @@ struct FileWorld : Common {
     return true;
   }
 
-  bool Renew(Site& site, unsigned also_retired, bool rollback_pending) {
+  bool Renew(Site& site, bool rollback_pending) {
     StoreFile& file = site.disk.witness.store;
     if (MayWrite(site)) {
-      file = {true, ++identities, file.retired | 1U << file.identity | also_retired, 0,
-              rollback_pending};
+      file = {true, ++identities, 0, rollback_pending};
     }
     return site.running;
   }
 
-  void Lock(Site& site, unsigned proving_identities) {
-    Renew(site, proving_identities, /*rollback_pending=*/true);
+  void Lock(Site& site) {
+    Renew(site, /*rollback_pending=*/true);
     if (site.key && !rules::WhyUnavailable(*site.key)) {
       Apply(site, rules::RolledBack());
     }
@@ -140,7 +138,7 @@ struct FileWorld : Common {
     if (site.running && witness.store.rollback_pending) {
       // Each would make one more identity, without end.
       attempt.faulty_write = attempt.faulty_write > attempt.writes ? -1 : attempt.faulty_write;
-      Lock(site, 0);
+      Lock(site);
     }
     attempt.Require(!site.key || site.harmed || !rules::IsLocked(*site.key),
                     "a key locks only if its witness was lost or rolled back");
@@ -154,15 +152,13 @@ struct FileWorld : Common {
       return false;
     }
     const StoreFile& file = site.disk.witness.store;
-    const bool retired = (file.retired >> receipt_identity & 1) != 0;
-    const rules::Issuer other = retired ? rules::Issuer::kRetiredIdentity : rules::Issuer::kCopy;
-    const rules::Proof proof =
-        rules::JudgeReceipt(&*site.key, *receipt_leaf,
-                            receipt_identity == file.identity ? rules::Issuer::kThisStore : other);
+    const bool should_know =
+        receipt_identity == file.identity || (receipt_identity > file.identity && file.authentic);
+    const rules::Proof proof = rules::JudgeReceipt(&*site.key, *receipt_leaf, should_know);
     attempt.Require(proof == rules::Proof::kNothing || receipt_due,
                     "an honest receipt proves nothing");
     if (proof == rules::Proof::kRollback) {
-      Lock(site, 1U << receipt_identity);
+      Lock(site);
     }
     if (proof != rules::Proof::kNothing) {
       Apply(site, rules::CloseShare{static_cast<int>(*receipt_leaf / kShareSize)});
@@ -215,7 +211,7 @@ struct FileWorld : Common {
     reserve_named[&site - sites.data()] = true;
     const bool locked = rules::IsLocked(*site.key);
     if (locked && !site.disk.witness.store.authentic) {
-      Renew(site, 0, /*rollback_pending=*/false);
+      Renew(site, /*rollback_pending=*/false);
     }
     const bool opened = locked ? Apply(site, rules::Recover{kReserveShare})
                                : Apply(site, rules::OpenShare{kReserveShare});

@@ -285,7 +285,7 @@ TEST_F(Recovery, NothingSignsWhileAProofWaitsItsTurn) {
 }
 
 TEST_F(Recovery, LockingIsFinishedAfterACrash) {
-  Must(site_.store->store_file().Renew("", /*rollback_pending=*/true));
+  Must(site_.store->store_file().Renew(/*rollback_pending=*/true));
   Must(site_.Start());
   EXPECT_TRUE(Locked(site_));
 }
@@ -397,6 +397,36 @@ TEST_F(Recovery, ALostHostsReceiptsDoNotLockItsReplacementAgain) {
   Must(CheckReceipt(*replacement.store, "tester", receipt));
   Must(replacement.Recover("k", 24));
   EXPECT_TRUE(replacement.Sign("k", "m", "", receipt).ok());
+}
+
+TEST_F(Recovery, ReceiptsFromTwoLostHostsAgoLockNothing) {
+  Site second(world_, site_.Backup(), world_.NewDirectory());
+  Must(site_.Create("newer", kOneTree));
+  const std::string receipt = Must(site_.Sign("newer")).receipt();
+  Must(second.Start());
+  Must(second.Recover("k", 24));
+  Site third(world_, second.Backup(), world_.NewDirectory());
+  Must(third.Start());
+  Must(third.Recover("k", 25));
+  EXPECT_TRUE(third.Sign("k", "m", "", receipt).ok());
+}
+
+TEST_F(Recovery, RenewingTheIdentityHidesNoRollback) {
+  Must(site_.Create("other", kOneTree));
+  std::string receipt;
+  RollBackAfter([&] { receipt = Must(site_.Sign("other")).receipt(); });
+  Must(site_.store->store_file().Renew());
+  EXPECT_EQ(ReasonOf(site_.Sign("k", "m", "", receipt).status()), kKeyLocked);
+}
+
+TEST_F(Recovery, AReceiptFromAFastClockLocksOnlyOnce) {
+  stored::Receipt fields;
+  fields.set_key_id("forgotten");
+  fields.set_identity_time(absl::ToUnixNanos(absl::Now() + absl::Hours(1000)));
+  const std::string receipt = site_.store->keyring().Seal("receipt", fields.SerializeAsString());
+  EXPECT_EQ(ReasonOf(site_.Sign("k", "m", "", receipt).status()), kKeyLocked);
+  Must(site_.Recover("k", 24));
+  EXPECT_TRUE(site_.Sign("k", "m", "", receipt).ok());
 }
 
 TEST_F(Recovery, InitCanResumeFromAnyStep) {

@@ -11,10 +11,8 @@ namespace leafsign {
 Status KeyStore::Load(const Unlock& unlock) {
   RETURN_IF_ERROR(OpenFiles(unlock));
   // Both places are written once before any key is, so that a disk that still fails costs no leaf.
-  RETURN_IF_ERROR(journal().Write([&](Database& database) -> Status {
-    RETURN_IF_ERROR(PutSetting(database, kCompleteSetting, RandomString(8)));
-    return NoteIdentity(database);
-  }));
+  RETURN_IF_ERROR(journal().Write(
+      [&](Database& database) { return PutSetting(database, kCompleteSetting, RandomString(8)); }));
   RETURN_IF_ERROR(LoadKeys(*this, keys_));
   RETURN_IF_ERROR(Follow());
   RETURN_IF_ERROR(WitnessLedgerHead());
@@ -23,12 +21,6 @@ Status KeyStore::Load(const Unlock& unlock) {
   }
   return store_file().record().rollback_pending()
              ? Administer([&] { return LockAfterRollback(*this, ""); })
-             : absl::OkStatus();
-}
-
-Status KeyStore::NoteIdentity(Database& database) {
-  return store_file().CheckAuthentic().ok()
-             ? PutSetting(database, kIdentityTagSetting, store_file().identity_tag())
              : absl::OkStatus();
 }
 

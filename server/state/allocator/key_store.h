@@ -30,8 +30,6 @@ class KeyStore : public Storage {
   StatusOr<HeldKey*> Admit(const stored::KeyPair& pair, rules::Record record, v1::LedgerEntry act);
   Status Purge(const std::vector<HeldKey*>& deleted);
 
-  // Copies the tag of the store's identity into the journal, and so into later backups.
-  Status NoteIdentity(Database& database);
   // Tells the witness the ledger's head, if that has moved.
   Status WitnessLedgerHead();
   // Once no call is under way: gives back the leaves that were never handed out.

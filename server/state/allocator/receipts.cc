@@ -9,35 +9,33 @@ using rules::Proof;
 
 constexpr std::string_view kReceiptLabel = "receipt";
 
-rules::Issuer IssuerOf(KeyStore& store, const stored::Receipt& receipt) {
-  if (receipt.identity_tag() == store.store_file().identity_tag()) {
-    return rules::Issuer::kThisStore;
-  }
-  if (store.witness().shared()) {
-    return rules::Issuer::kOtherReplica;
-  }
-  return store.store_file().HasRetired(receipt.identity_tag()) ? rules::Issuer::kRetiredIdentity
-                                                               : rules::Issuer::kCopy;
+// A store answers for its own receipts, and for those of a later identity: it has gone back to
+// before that one, or a copy has recovered without it. It has recovered from whatever befell an
+// earlier one.
+bool ShouldKnow(KeyStore& store, const stored::Receipt& receipt) {
+  const StoreFile& file = store.store_file();
+  // Without its own file, it may just be a backup; and other replicas have identities of their own.
+  return receipt.identity_tag() == file.identity_tag() ||
+         (receipt.identity_time() > file.identity_time() && file.CheckAuthentic().ok() &&
+          !store.witness().shared());
 }
 
 Proof Judge(KeyStore& store, const stored::Receipt& receipt) {
-  const rules::Issuer issuer = IssuerOf(store, receipt);
+  const bool should_know = ShouldKnow(store, receipt);
   const HeldKey* key = store.keys().FindById(receipt.key_id());
   if (key == nullptr) {
-    // A store that is restored without its witness may lack the keys that came after its backup.
-    const bool restored =
-        issuer == rules::Issuer::kCopy && !store.store_file().CheckAuthentic().ok();
-    return restored ? Proof::kNothing : rules::JudgeReceipt(nullptr, receipt.leaf(), issuer);
+    return rules::JudgeReceipt(nullptr, receipt.leaf(), should_know);
   }
-  return key->Ask(
-      [&](const rules::Key& state) { return rules::JudgeReceipt(&state, receipt.leaf(), issuer); });
+  return key->Ask([&](const rules::Key& state) {
+    return rules::JudgeReceipt(&state, receipt.leaf(), should_know);
+  });
 }
 
 Status ActOn(KeyStore& store, const std::string& caller, const stored::Receipt& receipt,
              Proof proof) {
   if (proof == Proof::kRollback) {
     spdlog::error("a receipt proves that this store was rolled back; locking its stateful keys");
-    RETURN_IF_ERROR(LockAfterRollback(store, caller, receipt.identity_tag()));
+    RETURN_IF_ERROR(LockAfterRollback(store, caller, receipt.identity_time()));
   }
   HeldKey* key = store.keys().FindById(receipt.key_id());
   if (proof == Proof::kNothing || key == nullptr || key->deleted()) {
@@ -57,6 +55,7 @@ std::string MakeReceipt(KeyStore& store, const HeldKey& key, uint64_t leaf) {
   receipt.set_key_id(key.pair().id());
   receipt.set_leaf(leaf);
   receipt.set_identity_tag(store.store_file().identity_tag());
+  receipt.set_identity_time(store.store_file().identity_time());
   return store.keyring().Seal(kReceiptLabel, receipt.SerializeAsString());
 }
 
@@ -86,12 +85,10 @@ Status CheckReceipt(KeyStore& store, const std::string& caller, std::string_view
 }
 
 // The note in the store's own file makes the next start finish this, if a crash comes in between.
-Status LockAfterRollback(KeyStore& store, std::string_view caller, const std::string& proving_tag) {
+Status LockAfterRollback(KeyStore& store, std::string_view caller, int64_t proving_time) {
   const bool authentic = store.store_file().CheckAuthentic().ok();
   if (authentic) {
-    RETURN_IF_ERROR(store.store_file().Renew(proving_tag, /*rollback_pending=*/true));
-    RETURN_IF_ERROR(
-        store.journal().Write([&](Database& database) { return store.NoteIdentity(database); }));
+    RETURN_IF_ERROR(store.store_file().Renew(/*rollback_pending=*/true, proving_time));
   }
   for (HeldKey* key : store.keys().AllNamed()) {
     if (key->algorithm().stateful() && !key->Ask(rules::WhyUnavailable)) {

@@ -67,8 +67,7 @@ Record DistrustedRecord(const Key& key) {
   return record;
 }
 
-Proof JudgeReceipt(const Key* key, uint64_t leaf, Issuer issuer) {
-  const bool should_know = issuer == Issuer::kThisStore || issuer == Issuer::kCopy;
+Proof JudgeReceipt(const Key* key, uint64_t leaf, bool should_know) {
   if (key == nullptr) {
     return should_know ? Proof::kRollback : Proof::kNothing;
   }
@@ -81,8 +80,7 @@ Proof JudgeReceipt(const Key* key, uint64_t leaf, Issuer issuer) {
     return Proof::kNothing;
   }
   // Without its witness file, a key knows only what its journal does, which may just be a backup.
-  const bool went_back = (should_know || (held && issuer == Issuer::kOtherReplica)) &&
-                         key->witness != WitnessKind::kNoAuthenticFile;
+  const bool went_back = (should_know || held) && key->witness != WitnessKind::kNoAuthenticFile;
   return went_back ? Proof::kRollback : Proof::kShareWasUsed;
 }
 

@@ -33,18 +33,11 @@ Record SettledRecord(const Key& key);
 // The same, with every share closed that may have been used since the record was last true.
 Record DistrustedRecord(const Key& key);
 
-// Who made a receipt, as the store that is shown it sees that.
-enum class Issuer : uint8_t {
-  kThisStore,
-  kRetiredIdentity,  // The store has recovered from whatever befell that one.
-  kCopy,             // Another history of this store, which has recovered without it.
-  kOtherReplica,
-};
-
 // Each includes the one before: after a rollback, the receipt's share is closed too.
 enum class Proof : uint8_t { kNothing, kShareWasUsed, kRollback };
 
 // What a receipt for this leaf proves. `key` is null if the store does not know the key.
-Proof JudgeReceipt(const Key* key, uint64_t leaf, Issuer issuer);
+// `should_know` is false for the receipts of another replica, or of an earlier identity.
+Proof JudgeReceipt(const Key* key, uint64_t leaf, bool should_know);
 
 }  // namespace leafsign::rules

@@ -1,5 +1,7 @@
 #include "server/state/witness/store_file.h"
 
+#include <absl/time/clock.h>
+
 #include "crypto/check.h"
 
 namespace leafsign {
@@ -62,9 +64,9 @@ std::string StoreFile::identity_tag() const {
   return record_.identity_salt().substr(0, kIdentityTagSize);
 }
 
-bool StoreFile::HasRetired(const std::string& tag) const {
+int64_t StoreFile::identity_time() const {
   const Lock lock(mutex_);
-  return std::ranges::count(record_.retired_tags(), tag) != 0;
+  return record_.identity_time();
 }
 
 Status StoreFile::Change(const Edit& edit) {
@@ -72,13 +74,10 @@ Status StoreFile::Change(const Edit& edit) {
   return Replace(edit);
 }
 
-Status StoreFile::Renew(const std::string& other_tag, bool rollback_pending) {
+Status StoreFile::Renew(bool rollback_pending, int64_t later_than) {
   return Replace([&](stored::StoreRecord& record) {
-    for (const std::string& tag : {identity_tag(), other_tag}) {
-      if (!tag.empty() && std::ranges::count(record.retired_tags(), tag) == 0) {
-        record.add_retired_tags(tag);
-      }
-    }
+    record.set_identity_time(
+        std::max({absl::GetCurrentTimeNanos(), record.identity_time() + 1, later_than + 1}));
     record.set_identity_salt(RandomString(kSaltSize));
     record.clear_arrivals();
     record.set_rollback_pending(rollback_pending);

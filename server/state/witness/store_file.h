@@ -23,14 +23,14 @@ class StoreFile {
   StatusOr<Identity> identity() const;
   // Public, and changes whenever the identity does. Unlike the identity, it is quick to get.
   std::string identity_tag() const;
-  bool HasRetired(const std::string& tag) const;
+  int64_t identity_time() const;
 
   // The file must be authentic.
   Status Change(const Edit& edit);
 
-  // Writes an authentic file with a new identity, which voids every transfer to the old one. It
-  // retires the old one's tag, and `other_tag` too unless that is empty.
-  Status Renew(const std::string& other_tag = "", bool rollback_pending = false);
+  // Writes an authentic file with a new identity, which voids every transfer to the old one.
+  // Whatever the clock says, its time is after the old one's and after `later_than`.
+  Status Renew(bool rollback_pending = false, int64_t later_than = 0);
 
  private:
   Status Replace(const Edit& edit);

@@ -13,7 +13,8 @@ StatusOr<File> OpenInput(const std::string& path) {
 }
 
 bool IsStandardInput(const std::string& path) {
-  return path == "-" || ResolveOutput(path) == ResolveOutput("/dev/stdin");
+  static const std::string standard_input = ResolveOutput("/dev/stdin");
+  return path == "-" || ResolveOutput(path) == standard_input;
 }
 
 StatusOr<std::string> ReadUpTo(const std::string& path, size_t limit) {

@@ -89,7 +89,7 @@ StatusOr<HeldKey*> BeginImport(Store& store, const KeyRecord& incoming, rules::A
   pair.set_tree_tag(NewTreeTag());
   rules::Record record = rules::BlankRecord(shares, store.options().slot);
   const StatusOr<HeldKey*> sibling = store.keys().Find(pair.name(), 0);
-  record.disabled = sibling.ok() ? (*sibling)->snapshot().state.record.disabled : shares.disabled;
+  record.disabled = sibling.ok() ? (*sibling)->disabled() : shares.disabled;
   rules::NoteArriving(record, shares, noted);
   return store.Admit(pair, std::move(record), {});
 }

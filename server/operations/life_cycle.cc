@@ -112,10 +112,6 @@ Status AddVersion(Store& store, const Call& call, const Order& order) {
   return absl::OkStatus();
 }
 
-bool IsDisabled(const HeldKey* key) {
-  return key->Ask([](const rules::Key& state) { return state.record.disabled; });
-}
-
 // An act that every replica must obey by the time that its caller hears of it.
 Status OnceObeyed(Store& store, Status act) {
   if (act.ok()) {
@@ -149,7 +145,7 @@ Status CreateKey(Store& store, const Call& call, const v1::CreateKeyRequest& req
 Status RotateKey(Store& store, const Call& call, const v1::RotateKeyRequest& request) {
   ASSIGN_OR_RETURN(const HeldKey* predecessor, store.keys().Find(request.name(), 0));
   const auto place = [&](stored::KeyPair& pair) {
-    if (IsDisabled(predecessor)) {
+    if (predecessor->disabled()) {
       return WithReason(Error(Code::kFailedPrecondition, "key {} is disabled; enable it first",
                               Quoted(request.name())),
                         kKeyDisabled);
@@ -178,7 +174,7 @@ Status SetDisabled(Store& store, const Call& call, const std::string& name, bool
 Status DeleteKey(Store& store, const Call& call, const std::string& name) {
   const auto act = [&]() -> Status {
     ASSIGN_OR_RETURN(const KeyTable::Versions versions, store.keys().Find(name));
-    if (!std::ranges::all_of(versions, IsDisabled)) {  // Before the first of them is gone.
+    if (!std::ranges::all_of(versions, &HeldKey::disabled)) {  // Before the first of them is gone.
       return Explained(*versions.back(), Refused(rules::Refusal::kNotDisabled));
     }
     for (HeldKey* key : versions) {

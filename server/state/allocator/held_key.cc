@@ -87,6 +87,10 @@ v1::LedgerEntry HeldKey::About(v1::LedgerEntry entry) const {
   return entry;
 }
 
+bool HeldKey::disabled() const {
+  return Ask([](const rules::Key& key) { return key.record.disabled; });
+}
+
 bool HeldKey::deleted() const {
   return Ask([](const rules::Key& key) { return key.record.deleted; });
 }

@@ -54,6 +54,7 @@ class HeldKey {
     const Lock lock(mutex_);
     return question(state_);
   }
+  bool disabled() const;
   bool deleted() const;
   std::optional<uint64_t> UnusedLeaf(uint64_t from = 0) const;
 

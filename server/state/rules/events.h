@@ -73,14 +73,12 @@ struct Write {
   To to;
   Record record;
   News news = News::kNone;
-  bool operator==(const Write&) const = default;
 };
 
 // Each write must be durable before the next begins, and the last before `after` counts.
 struct Transition {
   Key after;
   std::vector<Write> writes = {};
-  bool operator==(const Transition&) const = default;
 };
 
 using Outcome = std::variant<Transition, Refusal>;

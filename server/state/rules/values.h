@@ -70,7 +70,6 @@ struct Key {
   WitnessKind witness = WitnessKind::kNoAuthenticFile;
   std::optional<Record> stale = {};  // What a witness file that is not authentic says.
   Reservation reservation = {};
-  bool operator==(const Key&) const = default;
 };
 
 }  // namespace leafsign::rules

@@ -50,8 +50,10 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(p11kit REQUIRED p11-kit-1)  # For its pkcs11.h.
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(tss2 REQUIRED IMPORTED_TARGET tss2-esys tss2-rc tss2-tctildr)
 
 add_subdirectory(common)
 add_subdirectory(crypto)

@@ -10,6 +10,7 @@ constexpr std::string_view kKeyLocked = "KEY_LOCKED";
 constexpr std::string_view kKeyDisabled = "KEY_DISABLED";
 constexpr std::string_view kQuotaExceeded = "QUOTA_EXCEEDED";
 constexpr std::string_view kQueueFull = "QUEUE_FULL";
+constexpr std::string_view kStorePaused = "STORE_PAUSED";
 constexpr std::string_view kStoreUnavailable = "STORE_UNAVAILABLE";
 
 // These two come from the client library, when it has several servers.

@@ -5,6 +5,13 @@
 
 namespace leafsign {
 
+Status CheckShare(uint32_t number) {
+  return number < kShares
+             ? absl::OkStatus()
+             : Error(Code::kInvalidArgument, "there is no share {}; they are numbered 0 to {}",
+                     number, kShares - 1);
+}
+
 std::string ListShares(const std::vector<int>& shares) {
   std::string text;
   for (size_t first = 0, last = 0; first < shares.size(); first = ++last) {

@@ -9,6 +9,8 @@ namespace leafsign {
 
 constexpr int kShares = 32;
 
+Status CheckShare(uint32_t number);
+
 // `shares` is in ascending order.
 std::string ListShares(const std::vector<int>& shares);
 StatusOr<std::vector<int>> ParseShares(const std::string& text);

@@ -272,6 +272,16 @@ StatusOr<v1::GetStatusResponse> Client::GetStatus() {
                               Unary(&StoreStub::GetStatus, v1::GetStatusRequest()));
 }
 
+StatusOr<v1::ResumeResponse> Client::Resume(const v1::ResumeRequest& request) {
+  return connection_->AtFirst(request.dry_run() ? Repeat::kSafely : Repeat::kNever,
+                              Unary(&StoreStub::Resume, request));
+}
+
+StatusOr<v1::RecoverResponse> Client::Recover(const v1::RecoverRequest& request) {
+  return connection_->AtFirst(request.dry_run() ? Repeat::kSafely : Repeat::kNever,
+                              Unary(&StoreStub::Recover, request, Patience::kLengthy));
+}
+
 StatusOr<v1::RenewIdentityResponse> Client::RenewIdentity() {
   return connection_->AtFirst(Repeat::kNever,
                               Unary(&StoreStub::RenewIdentity, v1::RenewIdentityRequest()));

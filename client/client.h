@@ -83,6 +83,8 @@ class Client {
                                               const std::string& new_name = "");
 
   StatusOr<v1::GetStatusResponse> GetStatus();
+  StatusOr<v1::ResumeResponse> Resume(const v1::ResumeRequest& request);
+  StatusOr<v1::RecoverResponse> Recover(const v1::RecoverRequest& request);
   StatusOr<v1::RenewIdentityResponse> RenewIdentity();
   Status Backup(const ChunkSink& sink);
   StatusOr<v1::ListLedgerResponse> ListLedger(const v1::ListLedgerRequest& request);

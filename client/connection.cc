@@ -16,7 +16,8 @@ constexpr absl::Duration kLongestPause = absl::Milliseconds(250);
 // The key cannot sign here, but another server may hold other shares or versions of it.
 bool IsOfThisServer(const Status& failure) {
   const std::string reason = ReasonOf(failure);
-  return reason == kKeyExhausted || reason == kKeyLocked || reason == kKeyOutdated;
+  return reason == kKeyExhausted || reason == kKeyLocked || reason == kStorePaused ||
+         reason == kKeyOutdated;
 }
 
 Status WithOther(const Status& failure, const Status& other) {

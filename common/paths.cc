@@ -1,5 +1,7 @@
 #include "common/paths.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 namespace leafsign {
@@ -25,6 +27,11 @@ std::string DefaultDataDirectory() {
 }
 
 std::string DefaultWitnessDirectory() { return StateHome() + "/leafsign/witness"; }
+
+std::string DefaultRuntimeDirectory() {
+  const std::string session = PathIn("XDG_RUNTIME_DIR", "");
+  return session.empty() ? "/dev/shm/leafsign-" + std::to_string(geteuid()) : session + "/leafsign";
+}
 
 std::string DefaultMasterKeyFile() {
   return PathIn("XDG_CONFIG_HOME", Home() + "/.config") + "/leafsign/master.key";

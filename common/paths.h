@@ -8,6 +8,7 @@ namespace leafsign {
 std::string DefaultAddress();
 std::string DefaultDataDirectory();
 std::string DefaultWitnessDirectory();
+std::string DefaultRuntimeDirectory();
 std::string DefaultMasterKeyFile();
 std::string ReceiptDirectory();
 

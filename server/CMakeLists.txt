@@ -1,7 +1,7 @@
 # It links to nothing, and so can do no I/O.
 add_library(leafsign_rules
-  state/rules/events.cc state/rules/invariants.cc state/rules/key.cc state/rules/merge.cc
-  state/rules/shares.cc state/rules/transfer.cc)
+  state/rules/anchor.cc state/rules/events.cc state/rules/invariants.cc state/rules/key.cc
+  state/rules/merge.cc state/rules/shares.cc state/rules/transfer.cc)
 
 # All but gRPC, so that the simulations can drive it.
 add_library(leafsign_store
@@ -10,12 +10,15 @@ add_library(leafsign_store
   state/directory.cc state/key_record.cc state/storage.cc
   state/allocator/executor.cc state/allocator/held_key.cc state/allocator/key_store.cc
   state/allocator/key_table.cc state/allocator/loading.cc state/allocator/receipts.cc
+  state/anchor/anchor.cc state/anchor/etcd_anchoring.cc state/anchor/heartbeat.cc
+  state/anchor/memory_anchor.cc state/anchor/step_anchoring.cc
   state/journal/database.cc state/journal/journal.cc state/journal/ledger.cc
   state/witness/etcd_witness.cc state/witness/file_witness.cc state/witness/store_file.cc
   state/witness/witness.cc
   trees/tree_builder.cc trees/tree_store.cc
   operations/bundle.cc operations/import.cc operations/keeper.cc operations/key_status.cc
   operations/life_cycle.cc operations/maintenance.cc operations/quotas.cc operations/recovery.cc
+  operations/resume.cc
   operations/reports.cc operations/scheduler.cc operations/signature_maker.cc operations/signing.cc
   operations/store.cc operations/transfer.cc operations/verifying.cc)
 leafsign_generate(leafsign_store pb ${PROJECT_SOURCE_DIR} server/records)
@@ -28,10 +31,12 @@ add_executable(leafsignd
   logging.cc main.cc serve.cc settings.cc
   access/authenticator.cc access/rules.cc access/rules_file.cc access/rules_parser.cc
   access/tokens.cc
+  state/anchor/kubernetes_anchor.cc state/anchor/tpm_anchor.cc
   rpc/admission.cc rpc/etcd.cc rpc/gate.cc rpc/key_service.cc rpc/listeners.cc rpc/metrics.cc
   rpc/signer_service.cc rpc/socket_claim.cc rpc/spool.cc rpc/store_service.cc)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 leafsign_generate(leafsignd grpc.pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
+leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/state/anchor/kubernetes)
 target_link_libraries(leafsignd PRIVATE
   leafsign_flags leafsign_rpc leafsign_store gRPC::grpc++_reflection prometheus-cpp::pull
-  tomlplusplus::tomlplusplus)
+  tomlplusplus::tomlplusplus PkgConfig::curl PkgConfig::tss2)

@@ -43,7 +43,9 @@ class Daemon {
 
     CLI::App& restore =
         Add("restore", "Make a backup the journal of a stopped store", &Daemon::Restore);
-    restore.add_option("BACKUP", backup_, "From `leafsign backup`")->required();
+    restore.add_option("BACKUP", backup_, "From `leafsign backup`");
+    restore.add_flag("--from-witness", from_witness_, "With no backup: the keys, but no ledger")
+        ->configurable(false);
     AddExamples(restore, {"leafsignd restore leafsign.backup"});
 
     AddExamples(Add("seed-etcd",
@@ -91,6 +93,7 @@ class Daemon {
 
   Status RunServer() {
     ASSIGN_OR_RETURN(settings_.store.code_path, ChooseCodePath());
+    RETURN_IF_ERROR(settings_.OpenAnchor());
     return Serve(settings_.serve, settings_.store, settings_.master);
   }
 
@@ -107,9 +110,18 @@ class Daemon {
   }
 
   Status Restore() {
+    if (from_witness_ == !backup_.empty()) {
+      return Error(Code::kInvalidArgument, "give either a BACKUP or --from-witness");
+    }
     ASSIGN_OR_RETURN(const std::string former,
-                     RestoreJournal(settings_.store, settings_.master, backup_));
-    fmt::print("Restored {}.\n", Quoted(backup_));
+                     RestoreJournal(settings_.store, settings_.master,
+                                    from_witness_ ? std::nullopt : std::optional(backup_)));
+    fmt::print("Restored {}.\n", from_witness_ ? "the witness's keys" : Quoted(backup_));
+    if (!from_witness_ && !settings_.store.shared_table) {
+      fmt::print(
+          "Unless the witness has survived, this undoes later disables and deletions, and "
+          "every key is paused.\n");
+    }
     if (!former.empty()) {
       fmt::print("The former journal is now {}.\n", Quoted(former));
     }
@@ -141,6 +153,7 @@ class Daemon {
   MasterKeyOptions new_master_;
   std::string create_until_;
   std::string backup_;
+  bool from_witness_ = false;
   std::string token_name_;
   std::string token_file_;
 };

@@ -65,6 +65,10 @@ Status Serve(const ServeOptions& options, StoreOptions store_options,
   store_options.observe_reservation = [&](absl::Duration time) {
     metrics.ObserveReservation(time);
   };
+  if (store_options.anchor && InVirtualMachine()) {
+    store_options.heartbeat = std::make_shared<Heartbeat>(store_options.anchor);
+    store_options.heartbeat->Start();
+  }
   ASSIGN_OR_RETURN(const std::unique_ptr<Keeper> keeper, Keeper::Open(store_options, master));
   const absl::Cleanup stop_metrics = [&] { metrics.Stop(); };
   if (metrics_address) {

@@ -29,6 +29,16 @@ void AddClusterFlags(CLI::App& command, EtcdOptions& etcd, StoreOptions& store) 
   }
 }
 
+std::string ApiServerOfPod() {
+  const char* host = secure_getenv("KUBERNETES_SERVICE_HOST");
+  const char* port = secure_getenv("KUBERNETES_SERVICE_PORT");
+  if (host == nullptr || port == nullptr) {
+    return "";
+  }
+  return std::strchr(host, ':') != nullptr ? fmt::format("https://[{}]:{}", host, port)
+                                           : fmt::format("https://{}:{}", host, port);
+}
+
 }  // namespace
 
 void AddMasterKeyFlags(CLI::App& command, const std::string& prefix, MasterKeyOptions& key) {
@@ -60,6 +70,8 @@ Settings::Settings() {
   store.threads = AvailableCores();
   master.key_file = DefaultMasterKeyFile();
   serve.listen = {DefaultAddress()};
+  runtime_directory = DefaultRuntimeDirectory();
+  kubernetes.server = ApiServerOfPod();
 }
 
 void Settings::AddStoreFlags(CLI::App& command) {
@@ -74,6 +86,16 @@ void Settings::AddStoreFlags(CLI::App& command) {
       ->check(ExpandedPath());
   command.add_flag("--ephemeral", store.ephemeral,
                    "Allow tmpfs and overlayfs, for a throwaway store");
+  command.add_option("--anchor", anchor, "What shows that the disks were not rolled back")
+      ->transform(CLI::IsMember({"memory", "tpm", "kubernetes", "none"}, CLI::ignore_case));
+  command.add_option("--runtime-dir", runtime_directory, "A tmpfs folder for the memory anchor")
+      ->check(ExpandedPath());
+  command.add_option("--tpm-tcti", tpm_tcti, "How tpm2-tss reaches the TPM anchor");
+  command.add_option("--kubernetes-server", kubernetes.server, "The API server, if not the pod's");
+  command.add_option("--kubernetes-account-dir", kubernetes.account_directory,
+                     "Holds the ca.crt, namespace and token for it");
+  command.add_option("--kubernetes-object", kubernetes.object,
+                     "The anchor's name there; one for each store");
   AddMasterKeyFlags(command, "", master);
   AddClusterFlags(command, etcd, store);
 }
@@ -109,6 +131,16 @@ Status Settings::Apply() {
   if (!etcd.urls.empty()) {
     ASSIGN_OR_RETURN(store.shared_table, OpenEtcd(etcd));
   }
+  return absl::OkStatus();
+}
+
+Status Settings::OpenAnchor() {
+  if (store.shared_table || anchor == "none") {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(store.anchor, anchor == "memory" ? OpenMemoryAnchor(runtime_directory)
+                                 : anchor == "tpm"  ? MakeTpmAnchor(tpm_tcti)
+                                                    : OpenKubernetesAnchor(kubernetes));
   return absl::OkStatus();
 }
 

@@ -4,6 +4,7 @@
 #include "common/flags.h"
 #include "server/rpc/etcd.h"
 #include "server/serve.h"
+#include "server/state/anchor/anchor.h"
 
 namespace leafsign {
 
@@ -15,11 +16,17 @@ struct Settings {
   void AddServeFlags(CLI::App& command);
   // Once the flags are read: starts the log, and gives the store its etcd.
   Status Apply();
+  // Gives a store without etcd its anchor.
+  Status OpenAnchor();
 
   StoreOptions store;
   MasterKeyOptions master;
   ServeOptions serve;
   EtcdOptions etcd;
+  std::string anchor = "memory";
+  std::string runtime_directory;
+  std::string tpm_tcti = "device:/dev/tpmrm0";
+  KubernetesOptions kubernetes;
   std::string log_format = "text";
 };
 

@@ -39,7 +39,8 @@ target_link_libraries(faulty_disk_preload PRIVATE faulty_disk Threads::Threads)
 set_target_properties(faulty_disk_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_executable(state_test
-  state/allocator_test.cc state/cluster_simulation_test.cc state/cluster_test.cc state/damage_test.cc
+  state/allocator_test.cc state/anchor_test.cc state/cluster_simulation_test.cc
+  state/cluster_test.cc state/damage_test.cc
   state/ledger_test.cc state/limits_test.cc state/recovery_test.cc state/simulation_test.cc
   state/stored_test.cc state/toy_kernels.cc state/transfer_test.cc state/world.cc)
 target_compile_definitions(state_test PRIVATE LEAFSIGN_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
@@ -48,7 +49,8 @@ target_compile_options(state_test PRIVATE -O1)
 # The faulty disk keeps its own account of syncs, so these need no real disk.
 gtest_discover_tests(state_test DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
 
-add_executable(rules_checker rules/checker_main.cc rules/etcd_world.cc rules/file_world.cc)
+add_executable(rules_checker
+  rules/anchor_world.cc rules/checker_main.cc rules/etcd_world.cc rules/file_world.cc)
 target_link_libraries(rules_checker PRIVATE leafsign_rules)
 add_test(NAME Exhaustive.NoReuseNoNeedlessLockAndNoDeadEnd COMMAND rules_checker)
 set_tests_properties(Exhaustive.NoReuseNoNeedlessLockAndNoDeadEnd PROPERTIES COST 100)

@@ -133,14 +133,7 @@ Status Delete(Session& session, const KeyFlags& flags) {
 
 Status ListKeys(Session& session) {
   ASSIGN_OR_RETURN(Client * client, session.client());
-  v1::ListKeysRequest request;
-  request.set_page_size(UINT32_MAX);
-  v1::ListKeysResponse all;
-  do {
-    ASSIGN_OR_RETURN(const auto page, client->ListKeys(request));
-    all.mutable_keys()->MergeFrom(page.keys());
-    request.set_page_token(page.next_page_token());
-  } while (!request.page_token().empty());
+  ASSIGN_OR_RETURN(const v1::ListKeysResponse all, ListAllKeys(*client));
   Rows rows = {{"NAME", "ALGORITHM", "VERSION", "STATE", "REMAINING"}};
   for (const v1::Key& key : all.keys()) {
     rows.push_back({key.name(), key.algorithm(), std::to_string(key.version()),
@@ -208,8 +201,6 @@ void AddKeyCommands(Session& session) {
               "A reserve share that no copy of this store has used")
         ->required();
     AddKeyVersionFlag(added.first, added.second.version, "The version, if not the newest");
-    AddExamples(added.first,
-                {fmt::format("leafsign key {} firmware --share 24", added.first.get_name())});
   };
 
   auto [create, create_flags] = with_reserve(add("create", "Generate a key", Create));

@@ -1,12 +1,11 @@
 #include "client/cli/files.h"
 #include "client/cli/ledger_audit.h"
+#include "client/cli/ledger_export.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 
 namespace leafsign {
 namespace {
-
-constexpr size_t kLongestLine = size_t{64} << 10;
 
 struct LedgerFlags {
   uint64_t after = 0;
@@ -15,9 +14,6 @@ struct LedgerFlags {
   std::string file = "-";
   std::vector<std::string> files;
 };
-
-using Bounds = v1::ListLedgerResponse;  // With a checkpoint and a head, and no entries.
-using EntrySink = std::function<Status(const v1::LedgerEntry&)>;
 
 // Reads up to the entry that was the head when it began. The sink may stop it with kOutOfRange.
 StatusOr<Bounds> ReadDaemon(Session& session, uint64_t after, const EntrySink& sink) {
@@ -40,52 +36,6 @@ StatusOr<Bounds> ReadDaemon(Session& session, uint64_t after, const EntrySink& s
     ASSIGN_OR_RETURN(page, client->ListLedger(request));
   }
   return bounds;
-}
-
-Status ReadLines(const std::string& path, const ChunkSink& sink) {
-  ASSIGN_OR_RETURN(const File file, OpenInput(path));
-  std::string rest;
-  RETURN_IF_ERROR(file.ReadChunks([&](std::string_view chunk) -> Status {
-    rest += chunk;
-    size_t start = 0;
-    for (size_t end = rest.find('\n'); end != std::string::npos; end = rest.find('\n', start)) {
-      RETURN_IF_ERROR(sink(std::string_view(rest).substr(start, end - start)));
-      start = end + 1;
-    }
-    rest.erase(0, start);
-    return rest.size() <= kLongestLine
-               ? absl::OkStatus()
-               : Error(Code::kInvalidArgument, "{} is not a ledger export", Quoted(path));
-  }));
-  return sink(rest);
-}
-
-// An export has one entry to a line, and its bounds on the last.
-StatusOr<Bounds> ReadExport(const std::string& path, const EntrySink& sink) {
-  std::optional<Bounds> bounds;
-  size_t number = 0;
-  RETURN_IF_ERROR(ReadLines(path, [&](std::string_view line) -> Status {
-    if (++number == 1) {
-      line = WithoutByteOrderMark(line);
-    }
-    if (line.find_first_not_of(" \t\r") == std::string_view::npos) {
-      return absl::OkStatus();
-    }
-    if (v1::LedgerEntry entry; !bounds && FromJson(line, entry).ok()) {
-      return sink(entry);
-    }
-    if (!bounds && FromJson(line, bounds.emplace()).ok()) {
-      return absl::OkStatus();
-    }
-    return Error(Code::kInvalidArgument, "line {} of {} is not part of a ledger export", number,
-                 Quoted(path));
-  }));
-  if (!bounds) {
-    return Error(Code::kDataLoss,
-                 "{} is cut short: it lacks the last line, which names the ledger's head",
-                 Quoted(path));
-  }
-  return *bounds;
 }
 
 Status ListEntries(Session& session, const LedgerFlags& flags) {

@@ -38,6 +38,7 @@ int Run(int argc, char** argv) {
   AddVerifyCommand(session);
   AddInspectCommand(session);
   AddStoreCommands(session);
+  AddRecoveryCommands(session);
   AddLedgerCommands(session);
   AddBenchCommand(session);
   AddExamples(

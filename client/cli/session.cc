@@ -48,6 +48,18 @@ Status Session::Report(const google::protobuf::Message& response, std::string_vi
   return absl::OkStatus();
 }
 
+StatusOr<v1::ListKeysResponse> ListAllKeys(Client& client) {
+  v1::ListKeysRequest request;
+  request.set_page_size(UINT32_MAX);
+  v1::ListKeysResponse all;
+  do {
+    ASSIGN_OR_RETURN(const auto page, client.ListKeys(request));
+    all.mutable_keys()->MergeFrom(page.keys());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return all;
+}
+
 CLI::Option* AddKeyName(CLI::App& command, const std::string& flag, std::string& name) {
   return CompleteFrom(command.add_option(flag, name, "The key's name"), "leafsign key list");
 }

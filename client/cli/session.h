@@ -48,8 +48,11 @@ void AddSignCommand(Session& session);
 void AddVerifyCommand(Session& session);
 void AddInspectCommand(Session& session);
 void AddStoreCommands(Session& session);
+void AddRecoveryCommands(Session& session);
 void AddLedgerCommands(Session& session);
 void AddBenchCommand(Session& session);
+
+StatusOr<v1::ListKeysResponse> ListAllKeys(Client& client);
 
 // The shell completes these two.
 CLI::Option* AddKeyName(CLI::App& command, const std::string& flag, std::string& name);

@@ -13,16 +13,21 @@ Status ShowStatus(Session& session, const bool& check) {
   if (check && !status.failure().empty()) {
     return Error(Code::kUnavailable, "{}", status.failure());
   }
+  if (check && !status.stopped().empty()) {
+    return Error(Code::kFailedPrecondition, "{}", status.stopped());
+  }
   const std::string locked = fmt::to_string(fmt::join(status.locked_keys(), " "));
   return session.Report(
       status,
-      Table({{"version", status.version()},
-             {"code path", status.isa()},
-             {"identity", status.identity().empty() ? "none: the witness is lost or a copy"
-                                                    : status.identity()},
-             {"store", status.failure().empty() ? "writable" : status.failure()},
-             {"locked keys",
-              locked.empty() ? "none" : locked + " (`leafsign key show` says what to do)"}}));
+      Table(
+          {{"version", status.version()},
+           {"code path", status.isa()},
+           {"identity", status.identity().empty() ? "none, until the store is resumed or recovered"
+                                                  : status.identity()},
+           {"store", status.failure().empty() ? "writable" : status.failure()},
+           {"anchor", status.stopped().empty() ? "current" : status.stopped()},
+           {"locked keys",
+            locked.empty() ? "none" : locked + " (`leafsign key show` says what to do)"}}));
 }
 
 Status RenewIdentity(Session& session) {
@@ -53,7 +58,7 @@ Status Backup(Session& session, const std::string& path) {
 void AddStoreCommands(Session& session) {
   auto [status, check] =
       session.Add(session.root(), "status",
-                  "Show the daemon's version, code path, identity and locked keys", ShowStatus);
+                  "Show the daemon's version, identity, state and locked keys", ShowStatus);
   status.add_flag("--check", check, "Exit with 2 while the store cannot sign");
   auto [backup, path] =
       session.Add(session.root(), "backup", "Copy the journal while the daemon serves", Backup);

@@ -70,7 +70,7 @@ StatusOr<std::string_view> Keyring::Unseal(std::string_view label, std::string_v
       sodium_memcmp(Mac(label, body).data(), &sealed[body.size()], kMacSize) != 0) {
     return Error(Code::kDataLoss, "a sealed record is damaged");
   }
-  if (body.front() != kFormatVersion) {
+  if (static_cast<uint8_t>(body.front()) > kFormatVersion) {
     return NewerFormat("a stored record");
   }
   return body.substr(1);

@@ -7,8 +7,8 @@
 
 namespace leafsign {
 
-// Of every stored record. A higher one is refused.
-constexpr uint8_t kFormatVersion = 1;
+// Of every record that is written. A lower one is read as it is, and a higher one is refused.
+constexpr uint8_t kFormatVersion = 2;
 
 Status NewerFormat(std::string_view what);
 

@@ -79,7 +79,7 @@ Status LeaveOutRefused(Store& store, stored::BundleContents& contents,
   return contents.keys().empty() ? first_refusal : store.keys().CheckLimit(new_versions);
 }
 
-StatusOr<HeldKey*> BeginImport(Store& store, const KeyRecord& incoming, rules::Arrivals noted) {
+StatusOr<HeldKey*> BeginImport(Store& store, const KeyRecord& incoming, rules::ShareSet noted) {
   const rules::Record shares = FromStored(incoming);
   if (HeldKey* key = store.keys().FindById(incoming.pair().id())) {
     RETURN_IF_ERROR(store.Change(*key, rules::BeginImport{shares, noted}, {}));
@@ -97,6 +97,7 @@ StatusOr<HeldKey*> BeginImport(Store& store, const KeyRecord& incoming, rules::A
 StatusOr<v1::ImportKeysResponse> Import(Store& store, const Call& call, const std::string& bundle,
                                         const std::string& new_name) {
   ASSIGN_OR_RETURN(stored::BundleContents contents, OpenBundle(store, bundle));
+  RETURN_IF_ERROR(CheckCurrent(store));
   if (!new_name.empty()) {
     RETURN_IF_ERROR(Rename(store, contents, new_name));
   }
@@ -106,9 +107,9 @@ StatusOr<v1::ImportKeysResponse> Import(Store& store, const Call& call, const st
   auto arrivals = store.store_file().record().arrivals();
   std::vector<HeldKey*> keys;
   for (const KeyRecord& incoming : contents.keys()) {
-    rules::Arrivals& noted = arrivals[ArrivalsKeyOf(incoming)];
+    rules::ShareSet& noted = arrivals[ArrivalsKeyOf(incoming)];
     ASSIGN_OR_RETURN(keys.emplace_back(), BeginImport(store, incoming, noted));
-    noted = rules::WithArrivalOf(FromStored(incoming), noted);
+    noted |= rules::SetOf(rules::SharesIn(FromStored(incoming)));
   }
   RETURN_IF_ERROR(store.store_file().Change(
       [&](stored::StoreRecord& record) { *record.mutable_arrivals() = arrivals; }));

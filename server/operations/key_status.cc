@@ -13,7 +13,7 @@ rules::Record RecordInEffect(const rules::Key& key) {
 }
 
 std::string LockCause(const HeldKey& key, const HeldKey::Snapshot& now) {
-  std::string cause = "a receipt has proved that the store was rolled back;";
+  std::string cause = "the store was rolled back, or could not rule that out;";
   if (now.state.witness == rules::WitnessKind::kEtcd) {
     cause = "etcd has gone back, and this replica's journal cannot vouch for its leaves; here,";
   } else if (now.state.witness == rules::WitnessKind::kNoAuthenticFile) {
@@ -23,11 +23,14 @@ std::string LockCause(const HeldKey& key, const HeldKey::Snapshot& now) {
   }
   const std::vector<int> reserve = rules::ReserveShares(RecordInEffect(now.state));
   if (reserve.empty()) {
-    return fmt::format("{} run `leafsign key rotate {}`, since no reserve share is left", cause,
-                       key.pair().name());
+    return fmt::format(
+        "{} run `leafsign recover` and then `leafsign key rotate {}`, since no reserve share is "
+        "left",
+        cause, key.pair().name());
   }
   return fmt::format(
-      "{} run `leafsign key recover {} --key-version {} --share N` with a reserve share ({}) "
+      "{} run `leafsign recover`, or `leafsign key recover {} --key-version {} --share N` with a "
+      "reserve share ({}) "
       "that no copy of this store has used",
       cause, key.pair().name(), key.pair().version(), ListShares(reserve));
 }
@@ -35,6 +38,13 @@ std::string LockCause(const HeldKey& key, const HeldKey::Snapshot& now) {
 template <class... Args>
 Status Refuse(std::string_view reason, fmt::format_string<Args...> format, Args&&... args) {
   return WithReason(Error(Code::kFailedPrecondition, format, std::forward<Args>(args)...), reason);
+}
+
+Status Paused(Storage& storage) {
+  return Refuse(kStorePaused,
+                "the store is paused: {}; run `leafsign resume` if {}, and otherwise `leafsign "
+                "recover`",
+                PauseCause(storage), ResumeCondition(storage));
 }
 
 Status InWords(const HeldKey& key, rules::Refusal refusal) {
@@ -50,6 +60,9 @@ Status InWords(const HeldKey& key, rules::Refusal refusal) {
       break;
     case rules::Refusal::kLocked:
       return Refuse(kKeyLocked, "{} is locked: {}", key.Title(), LockCause(key, now));
+    case rules::Refusal::kPaused:
+      return rules::IsLocked(now.state) ? InWords(key, rules::Refusal::kLocked)
+                                        : Paused(key.storage());
     case rules::Refusal::kDisabled:
       return Refuse(kKeyDisabled, "key {} is disabled; `leafsign key enable` undoes that",
                     Quoted(name));
@@ -76,6 +89,13 @@ Status InWords(const HeldKey& key, rules::Refusal refusal) {
   return NoSuchKey(name);
 }
 
+Status Check(const HeldKey& key, std::optional<rules::Refusal> (*question)(const rules::Key&)) {
+  if (const std::optional<rules::Refusal> refusal = key.Ask(question)) {
+    return InWords(key, *refusal);
+  }
+  return key.paused() ? Paused(key.storage()) : absl::OkStatus();
+}
+
 }  // namespace
 
 Status Explained(const HeldKey& key, const Status& status) {
@@ -83,15 +103,42 @@ Status Explained(const HeldKey& key, const Status& status) {
   return refusal ? InWords(key, *refusal) : status;
 }
 
-Status CheckUnlocked(const HeldKey& key) {
-  const std::optional<rules::Refusal> refusal = key.Ask(rules::WhyUnavailable);
-  return refusal ? InWords(key, *refusal) : absl::OkStatus();
+std::string ResumeCondition(Storage& storage) {
+  if (storage.unwitnessed()) {
+    return "those keys may be back";
+  }
+  return storage.witness().shared()
+             ? "etcd has not been restored since this slot last signed"
+             : "its disks have not been restored or copied since it last ran";
 }
 
-Status CheckUsable(const HeldKey& key) {
-  const std::optional<rules::Refusal> refusal = key.Ask(rules::WhyNotSign);
-  return refusal ? InWords(key, *refusal) : absl::OkStatus();
+std::string RestoreWarning(Storage& storage) {
+  return storage.unwitnessed() ? "it was restored without its witness, so keys that were disabled "
+                                 "or deleted after the backup are back"
+                               : "";
 }
+
+std::string PauseCause(Storage& storage) {
+  const bool unknown = storage.anchoring().verdict() == rules::Verdict::kUnknown;
+  return unknown && !storage.unwitnessed() ? storage.anchoring().WhyUnknown()
+                                           : RestoreWarning(storage);
+}
+
+Status CheckCurrent(Storage& storage) {
+  if (storage.anchoring().verdict() == rules::Verdict::kBehind) {
+    return Refuse(kKeyLocked,
+                  "the store is locked: its anchor has seen a later copy of it, so it was rolled "
+                  "back; run `leafsign recover`");
+  }
+  return storage.anchoring().current() ? absl::OkStatus() : Paused(storage);
+}
+
+std::string WhyStopped(Storage& storage) {
+  return MessageOf(storage.unwitnessed() ? Paused(storage) : CheckCurrent(storage));
+}
+
+Status CheckUnlocked(const HeldKey& key) { return Check(key, rules::WhyUnavailable); }
+Status CheckUsable(const HeldKey& key) { return Check(key, rules::WhyNotSign); }
 
 v1::KeyVersion Describe(const HeldKey& key) {
   const stored::KeyPair& pair = key.pair();
@@ -122,6 +169,8 @@ v1::KeyVersion Describe(const HeldKey& key) {
     version.set_state(v1::KEY_STATE_LOCKED);
   } else if (now.state.record.disabled) {
     version.set_state(v1::KEY_STATE_DISABLED);
+  } else if (key.paused()) {
+    version.set_state(v1::KEY_STATE_PAUSED);
   }
   return version;
 }

@@ -11,7 +11,15 @@ v1::KeyVersion Describe(const HeldKey& key);
 // Gives a refusal of the rules its cause and remedy. Any other status stays as it is.
 Status Explained(const HeldKey& key, const Status& status);
 
-Status CheckUnlocked(const HeldKey& key);  // Nor deleted.
+// Each is empty unless it applies. A store that is behind its anchor is locked, and not paused.
+std::string PauseCause(Storage& storage);
+std::string RestoreWarning(Storage& storage);
+std::string ResumeCondition(Storage& storage);  // What the operator must be sure of.
+std::string WhyStopped(Storage& storage);       // Paused or behind, with the remedy.
+// Fails, with the cause and the remedy, unless the anchor vouches for the store.
+Status CheckCurrent(Storage& storage);
+
+Status CheckUnlocked(const HeldKey& key);  // Nor deleted or paused.
 Status CheckUsable(const HeldKey& key);    // Nor disabled.
 
 }  // namespace leafsign

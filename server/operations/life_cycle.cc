@@ -44,7 +44,11 @@ Status CheckOrder(Store& store, const Order& order) {
   }
   RETURN_IF_ERROR(store.Health());
   RETURN_IF_ERROR(store.keys().CheckLimit(1));
-  return order.algorithm.stateful() ? store.store_file().CheckAuthentic() : absl::OkStatus();
+  if (!order.algorithm.stateful()) {
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(store.store_file().CheckAuthentic());
+  return CheckCurrent(store);
 }
 
 StatusOr<PublicKey> Generate(Store& store, const Call& call, const Order& order,

@@ -2,12 +2,15 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "server/state/witness/etcd_witness.h"
+#include "server/state/anchor/etcd_anchoring.h"
+#include "server/state/witness/file_witness.h"
 
 namespace leafsign {
 namespace {
 
 constexpr const char* kOperator = "leafsignd";
+constexpr const char* kIncoming = "incoming.db";
+constexpr const char* kIncomingLog = "incoming.db-wal";
 
 Status CheckMayCreate(const StoreOptions& options) {
   if (options.clock() <= options.create_until) {
@@ -76,6 +79,21 @@ StatusOr<bool> OpenOrCreate(Storage& storage, MasterKey& master) {
   return storage.AttachWitness(std::move(witness));
 }
 
+// A journal that is made before the cluster's first key has missed nothing, so it needs no other
+// replica to vouch for it. Its new identity voids any bundle that a former one has imported.
+Status JoinCluster(Storage& storage) {
+  ASSIGN_OR_RETURN(const bool has_keys, HasKeys(*storage.options().shared_table));
+  if (has_keys) {
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(storage.store_file().Renew());
+  ASSIGN_OR_RETURN(const stored::FileStamp stamp,
+                   StampOf(storage.data_directory().file(), Journal::kFileName));
+  return storage.journal().Write([&](Database& database) {
+    return PutSetting(database, kStampSetting, stamp.SerializeAsString());
+  });
+}
+
 Status RecordSetting(Storage& storage, std::string_view action, std::string_view name,
                      std::string_view value) {
   RETURN_IF_ERROR(storage.ledger().Record({Act(kOperator, action), "", [&](Database& database) {
@@ -89,6 +107,35 @@ Status CopyFile(const std::string& source, const Directory& directory, const std
   ASSIGN_OR_RETURN(const File copy, directory.file().OpenChild(name, O_WRONLY | O_CREAT | O_TRUNC));
   RETURN_IF_ERROR(input.ReadChunks([&](std::string_view chunk) { return copy.Write(chunk); }));
   return copy.Sync();
+}
+
+Status TakeBackup(Storage& storage, MasterKey& master, const std::string& backup) {
+  const Directory& data = storage.data_directory();
+  RETURN_IF_ERROR(CopyFile(backup, data, kIncoming));
+  // A copy of a journal, unlike a backup, may have its latest commits beside it.
+  RETURN_IF_ERROR(UnlessMissing(CopyFile(backup + "-wal", data, kIncomingLog)));
+  const Status sound = storage.OpenJournal(UnlockWith(master), kIncoming);
+  return sound.ok() ? sound
+                    : Error(sound.code(),
+                            "{} is not a backup that can be restored, and nothing was changed: {}",
+                            Quoted(backup), MessageOf(sound));
+}
+
+// A journal with nothing but the store key. The daemon then finds the keys in the witness.
+Status TakeStoreKey(Storage& storage, MasterKey& master) {
+  if (storage.options().shared_table) {
+    return Error(Code::kInvalidArgument, "a replica gets its keys from etcd; run `leafsignd init`");
+  }
+  ASSIGN_OR_RETURN(const Directory witness, storage.ClaimWitnessDirectory());
+  ASSIGN_OR_RETURN(const std::string wrapped, ReadStoreKey(witness));
+  const Directory& data = storage.data_directory();
+  RETURN_IF_ERROR(data.file().OpenChild(kIncoming, O_RDONLY | O_CREAT).status());
+  RETURN_IF_ERROR(storage.journal().Open(data.PathOf(kIncoming), /*may_create=*/true));
+  RETURN_IF_ERROR(storage.journal().Write([&](Database& database) -> Status {
+    RETURN_IF_ERROR(PutSetting(database, kStoreKeySetting, wrapped));
+    return PutSetting(database, kCompleteSetting, "");
+  }));
+  return storage.UnlockJournal(UnlockWith(master));
 }
 
 }  // namespace
@@ -106,6 +153,9 @@ StatusOr<bool> InitialiseStore(const StoreOptions& options, const MasterKeyOptio
   if (!has_store_file) {
     RETURN_IF_ERROR(storage.store_file().Renew());
   }
+  RETURN_IF_ERROR(options.shared_table ? JoinCluster(storage)
+                                       : storage.store_file().Change(
+                                             [](auto& record) { record.set_never_served(true); }));
   RETURN_IF_ERROR(RecordSetting(storage, "init", kCompleteSetting, ""));
   return true;
 }
@@ -128,7 +178,9 @@ Status ChangeMasterKey(const StoreOptions& options, const MasterKeyOptions& key,
   RETURN_IF_ERROR(options.shared_table ? WriteCluster(*options.shared_table, storage.keyring(),
                                                       wrapped, /*replace=*/true)
                                        : absl::OkStatus());
-  return RecordSetting(storage, "change-master-key", kStoreKeySetting, wrapped.SerializeAsString());
+  RETURN_IF_ERROR(
+      RecordSetting(storage, "change-master-key", kStoreKeySetting, wrapped.SerializeAsString()));
+  return storage.witness().KeepStoreKey(wrapped.SerializeAsString());
 }
 
 Status SeedEtcd(const StoreOptions& options, const MasterKeyOptions& key) {
@@ -148,27 +200,24 @@ Status SeedEtcd(const StoreOptions& options, const MasterKeyOptions& key) {
 }
 
 StatusOr<std::string> RestoreJournal(const StoreOptions& options, const MasterKeyOptions& key,
-                                     const std::string& backup) {
+                                     const std::optional<std::string>& backup) {
   const std::string journal = Journal::kFileName;
-  const std::string incoming = "incoming.db";
   MasterKey master(key);
   Storage storage(options);
   RETURN_IF_ERROR(MakeDirectories(options.data_directory));
   RETURN_IF_ERROR(storage.ClaimDataDirectory());
   const Directory& data = storage.data_directory();
-  const absl::Cleanup tidy = [&] {
-    data.Remove(incoming).IgnoreError();
-    data.Remove(incoming + "-wal").IgnoreError();
+  const auto remove_incoming = [&]() -> Status {
+    RETURN_IF_ERROR(data.Remove(kIncomingLog));
+    return data.Remove(kIncoming);
   };
-  RETURN_IF_ERROR(data.Remove(incoming + "-wal"));
-  RETURN_IF_ERROR(CopyFile(backup, data, incoming));
-  // A copy of a journal, unlike a backup, may have its latest commits beside it.
-  RETURN_IF_ERROR(UnlessMissing(CopyFile(backup + "-wal", data, incoming + "-wal")));
-  if (const Status sound = storage.OpenJournal(UnlockWith(master), incoming); !sound.ok()) {
-    return Error(sound.code(),
-                 "{} is not a backup that can be restored, and nothing was changed: {}",
-                 Quoted(backup), MessageOf(sound));
-  }
+  const absl::Cleanup tidy = [&] { remove_incoming().IgnoreError(); };
+  RETURN_IF_ERROR(remove_incoming());
+  RETURN_IF_ERROR(backup ? TakeBackup(storage, master, *backup) : TakeStoreKey(storage, master));
+  RETURN_IF_ERROR(storage.journal().Write([&](Database& database) {
+    return PutSetting(database, kRestoredSetting, backup ? "from a backup" : "from the witness");
+  }));
+  RETURN_IF_ERROR(storage.journal().Checkpoint());
   storage.journal().Close();
   if (!options.shared_table) {
     ASSIGN_OR_RETURN(const Directory witness, storage.ClaimWitnessDirectory());
@@ -188,7 +237,7 @@ StatusOr<std::string> RestoreJournal(const StoreOptions& options, const MasterKe
     RETURN_IF_ERROR(data.Remove(name));
   }
   RETURN_IF_ERROR(data.file().Sync());
-  RETURN_IF_ERROR(data.Rename(incoming, journal));
+  RETURN_IF_ERROR(data.Rename(kIncoming, journal));
   RETURN_IF_ERROR(data.file().Sync());
   return moved.ok() ? data.PathOf(aside) : "";
 }

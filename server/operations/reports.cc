@@ -2,6 +2,7 @@
 
 #include "api/limits.h"
 #include "server/operations/key_status.h"
+#include "server/operations/transfer.h"
 
 namespace leafsign {
 namespace {
@@ -90,9 +91,9 @@ v1::GetStatusResponse DescribeStore(Store& store, const Call& call) {
   if (const std::optional<v1::Cluster> cluster = DescribeCluster(store)) {
     *status.mutable_cluster() = *cluster;
   }
-  if (const StatusOr<Identity> identity = store.store_file().identity(); identity.ok()) {
-    status.set_identity(identity->Text());
-  }
+  status.set_identity(DestinationOf(store));
+  status.set_stopped(WhyStopped(store));
+  status.set_paused(!PauseCause(store).empty());
   for (const KeyTable::Versions& versions : store.keys().Page("", SIZE_MAX, call.may_see)) {
     if (std::ranges::any_of(versions,
                             [](const HeldKey* key) { return key->Ask(rules::IsLocked); })) {

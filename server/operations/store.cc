@@ -17,11 +17,14 @@ StatusOr<std::shared_ptr<Store>> Store::Open(const StoreOptions& options, const 
     tree_tags.insert(key->pair().tree_tag());
     if (!store->keys().IsNamed(*key)) {
       spdlog::warn("an older {} is hidden while a newer key has its name", key->Title());
-    } else if (const Status state = CheckUnlocked(*key); !state.ok()) {
-      spdlog::warn("{}", MessageOf(state));
+    } else if (key->Ask(rules::IsLocked)) {
+      spdlog::warn("{}", MessageOf(CheckUnlocked(*key)));
     } else {
       store->PrepareTrees(*key);
     }
+  }
+  if (const std::string stop = WhyStopped(*store); !stop.empty()) {
+    spdlog::warn("{}", stop);
   }
   RETURN_IF_ERROR(store->trees_.DropAllBut(tree_tags));
   return store;

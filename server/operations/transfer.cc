@@ -1,5 +1,7 @@
 #include "server/operations/transfer.h"
 
+#include <absl/strings/str_split.h>
+
 #include "api/share_list.h"
 #include "server/operations/bundle.h"
 #include "server/operations/key_status.h"
@@ -7,6 +9,15 @@
 
 namespace leafsign {
 namespace {
+
+// Enough of a key's ID to tell it from the few others that a store has deleted.
+std::string ShortIdOf(const HeldKey& key) { return Hex(key.pair().id().substr(0, 4)); }
+
+bool HasBeenShared(const rules::Key& key) {
+  return std::ranges::any_of(key.record.shares, [](const rules::Share& share) {
+    return share.departure || !share.former_holders.empty();
+  });
+}
 
 struct Shipment {
   HeldKey* key;
@@ -26,12 +37,13 @@ StatusOr<std::vector<HeldKey*>> ChooseKeys(Store& store, const v1::TransferKeysR
 }
 
 StatusOr<std::vector<int>> ChooseShares(const HeldKey& key, const Identity& recipient,
-                                        const std::set<uint32_t>& listed) {
+                                        const std::set<uint32_t>& listed, bool keep_reserve) {
   RETURN_IF_ERROR(CheckUnlocked(key));
   const rules::Record record = key.Ask(rules::SettledRecord);
   std::vector<int> shares;
   for (int share = 0; share < std::ssize(record.shares); ++share) {
-    if ((listed.empty() || listed.contains(share)) &&
+    const bool kept = keep_reserve && record.shares[share].state == rules::Share::State::kReserve;
+    if ((listed.empty() || listed.contains(share)) && !kept &&
         rules::CanDepart(record, record.shares[share], recipient.bytes())) {
       if (std::ranges::count(record.shares[share].former_holders, recipient.store_id()) != 0) {
         return Error(Code::kFailedPrecondition,
@@ -43,7 +55,8 @@ StatusOr<std::vector<int>> ChooseShares(const HeldKey& key, const Identity& reci
     }
   }
   for (const uint32_t share : listed) {
-    if (std::ranges::count(shares, share) == 0) {
+    if (share >= record.shares.size() ||
+        !rules::CanDepart(record, record.shares[share], recipient.bytes())) {
       return Error(Code::kFailedPrecondition,
                    "share {} of {} is neither open nor in reserve here; see `leafsign key show`",
                    share, key.Title());
@@ -65,12 +78,19 @@ StatusOr<KeyRecord> Dispatch(Store& store, const Call& call, const Shipment& shi
 
 StatusOr<stored::BundleContents> DispatchAll(Store& store, const Call& call,
                                              const v1::TransferKeysRequest& request,
-                                             const Identity& recipient) {
+                                             const Identity& recipient,
+                                             std::span<const std::string> refused) {
   ASSIGN_OR_RETURN(const std::vector<HeldKey*> keys, ChooseKeys(store, request));
   const std::set<uint32_t> listed(request.shares().begin(), request.shares().end());
   std::vector<Shipment> shipments;
   for (HeldKey* key : keys) {
-    ASSIGN_OR_RETURN(std::vector<int> shares, ChooseShares(*key, recipient, listed));
+    if (std::ranges::count(refused, ShortIdOf(*key)) != 0) {
+      return Error(Code::kFailedPrecondition,
+                   "that store has deleted {}, and cannot take it again; nothing was closed",
+                   key->Title());
+    }
+    ASSIGN_OR_RETURN(std::vector<int> shares,
+                     ChooseShares(*key, recipient, listed, request.keep_reserve()));
     shipments.push_back({key, std::move(shares)});
   }
   if (std::ranges::all_of(shipments, [](const Shipment& shipment) {
@@ -89,9 +109,23 @@ StatusOr<stored::BundleContents> DispatchAll(Store& store, const Call& call,
 
 }  // namespace
 
+std::string DestinationOf(Store& store) {
+  const StatusOr<Identity> identity = store.store_file().identity();
+  if (!identity.ok() || !store.anchoring().current()) {
+    return "";
+  }
+  std::string text = identity->Text();
+  for (const HeldKey* key : store.keys().All()) {
+    text += key->deleted() && key->Ask(HasBeenShared) ? "-" + ShortIdOf(*key) : "";
+  }
+  return text;
+}
+
 StatusOr<std::string> TransferKeys(Store& store, const Call& call,
                                    const v1::TransferKeysRequest& request) {
-  ASSIGN_OR_RETURN(const Identity recipient, Identity::Parse(request.recipient()));
+  const std::vector<std::string> parts =
+      absl::StrSplit(absl::AsciiStrToLower(absl::StripAsciiWhitespace(request.recipient())), '-');
+  ASSIGN_OR_RETURN(const Identity recipient, Identity::Parse(parts.front()));
   if (recipient.store_id() == store.keyring().id()) {
     return Error(Code::kInvalidArgument,
                  "that identity is of this store, or of a copy of it; make the destination with "
@@ -105,7 +139,7 @@ StatusOr<std::string> TransferKeys(Store& store, const Call& call,
   }
   StatusOr<stored::BundleContents> contents;
   RETURN_IF_ERROR(store.Administer(
-      [&] { return (contents = DispatchAll(store, call, request, recipient)).status(); }));
+      [&] { return (contents = DispatchAll(store, call, request, recipient, parts)).status(); }));
   return SealBundle(store.keyring(), recipient, *std::move(contents));
 }
 

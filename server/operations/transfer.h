@@ -6,6 +6,11 @@
 
 namespace leafsign {
 
+// What another store must be told in order to transfer to this one: the identity, and after it the
+// keys that this store would refuse. Empty while it could not take any, since the way out may renew
+// its identity.
+std::string DestinationOf(Store& store);
+
 // Closes the shares here, and returns their bundle.
 StatusOr<std::string> TransferKeys(Store& store, const Call& call,
                                    const v1::TransferKeysRequest& request);

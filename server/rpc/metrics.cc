@@ -82,9 +82,13 @@ class StoreCollector final : public prometheus::Collectable {
                         MetricType::Gauge,
                         {Sample({{"isa", isa}, {"version", LEAFSIGN_VERSION}}, 1)}});
     families.push_back({"leafsign_store_healthy",
-                        "0 while the journal, the witness or etcd fails.",
+                        "0 while the journal, the witness, the anchor or etcd fails.",
                         MetricType::Gauge,
                         {Sample({}, store->Health().ok() ? 1 : 0)}});
+    families.push_back({"leafsign_store_paused",
+                        "1 while the store waits for `leafsign resume` or `leafsign recover`.",
+                        MetricType::Gauge,
+                        {Sample({}, PauseCause(*store).empty() ? 0 : 1)}});
     return families;
   }
 

@@ -1,6 +1,7 @@
 #include "leafsign/v1/store_service.grpc.pb.h"
 #include "server/operations/recovery.h"
 #include "server/operations/reports.h"
+#include "server/operations/resume.h"
 #include "server/rpc/services.h"
 
 namespace leafsign {
@@ -19,6 +20,24 @@ class StoreService final : public v1::StoreService::Service {
                       [&](Store& store, const AuthorizedCall& call) -> Status {
                         *response = DescribeStore(store, call);
                         return absl::OkStatus();
+                      });
+  }
+
+  grpc::Status Resume(ServerContext* context, const v1::ResumeRequest* request,
+                      v1::ResumeResponse* response) override {
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const AuthorizedCall& call) -> Status {
+                        return Assign(response, leafsign::Resume(store, call, *request));
+                      });
+  }
+
+  grpc::Status Recover(ServerContext* context, const v1::RecoverRequest* request,
+                       v1::RecoverResponse* response) override {
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(context, __func__, need, request,
+                      [&](Store& store, const AuthorizedCall& call) -> Status {
+                        return Assign(response, leafsign::Recover(store, call, *request));
                       });
   }
 

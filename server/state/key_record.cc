@@ -77,6 +77,25 @@ rules::Record FromStored(const KeyRecord& stored) {
   return record;
 }
 
+stored::Step ToStored(const rules::Step& step) {
+  stored::Step stored;
+  stored.set_count(step.count);
+  stored.set_token(step.token);
+  stored.set_previous_token(step.previous_token);
+  stored.set_confirmed_count(step.confirmed_count);
+  stored.set_history(step.history);
+  stored.mutable_taken_at()->Assign(step.taken_at.begin(), step.taken_at.end());
+  return stored;
+}
+
+rules::Step FromStored(const stored::Step& stored) {
+  rules::Step step = {stored.count(), stored.token(), stored.previous_token(),
+                      stored.confirmed_count(), stored.history()};
+  std::copy_n(stored.taken_at().begin(), std::min(stored.taken_at_size(), kShares),
+              step.taken_at.begin());
+  return step;
+}
+
 std::string KeyIdOf(const PublicKey& key) { return AsString(Sha256Of({key.Der()})); }
 
 StatusOr<PublicKey> CheckRecord(const KeyRecord& key) {

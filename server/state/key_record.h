@@ -13,6 +13,9 @@ using stored::KeyRecord;
 KeyRecord ToStored(const stored::KeyPair& pair, const rules::Record& record);
 rules::Record FromStored(const KeyRecord& stored);
 
+stored::Step ToStored(const rules::Step& step);
+rules::Step FromStored(const stored::Step& stored);
+
 std::string KeyIdOf(const PublicKey& key);
 // Checks that a record from a file or a bundle is consistent, and returns its public key.
 StatusOr<PublicKey> CheckRecord(const KeyRecord& key);

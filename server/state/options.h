@@ -2,19 +2,12 @@
 
 #include <absl/time/clock.h>
 
-#include "crypto/check.h"
 #include "crypto/kernels.h"
+#include "server/state/anchor/heartbeat.h"
 #include "server/state/journal/ledger.h"
 #include "server/state/witness/shared_table.h"
 
 namespace leafsign {
-
-// Cannot be set, and goes on while the machine is suspended.
-inline absl::Time Uptime() {
-  timespec time = {};
-  LEAFSIGN_CHECK(clock_gettime(CLOCK_BOOTTIME, &time) == 0);
-  return absl::TimeFromTimespec(time);
-}
 
 struct StoreOptions {
   std::string data_directory;
@@ -29,7 +22,11 @@ struct StoreOptions {
   uint64_t max_batch = UINT64_MAX;                   // Leaves in one reservation.
   absl::Time create_until = absl::InfiniteFuture();  // After this, no new store is made.
 
-  // In a cluster, this takes the place of the witness directory.
+  // Null if the disks are never restored or copied, and outside a virtual machine.
+  std::shared_ptr<Anchor> anchor = nullptr;
+  std::shared_ptr<Heartbeat> heartbeat = nullptr;
+
+  // In a cluster, this takes the place of the witness directory and the anchor.
   std::shared_ptr<SharedTable> shared_table = nullptr;
   uint32_t slot = 0;
   uint32_t slots = 1;

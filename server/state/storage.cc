@@ -2,7 +2,8 @@
 
 #include <filesystem>
 
-#include "server/state/witness/etcd_witness.h"
+#include "server/state/anchor/etcd_anchoring.h"
+#include "server/state/anchor/step_anchoring.h"
 #include "server/state/witness/file_witness.h"
 
 namespace leafsign {
@@ -14,12 +15,14 @@ Unlock UnlockWith(MasterKey& master) {
 Status Storage::OpenFiles(const Unlock& unlock) {
   RETURN_IF_ERROR(ClaimDataDirectory());
   RETURN_IF_ERROR(OpenJournal(unlock));
+  RETURN_IF_ERROR(journal_.Write(RaiseFormat));
   if (options_.shared_table) {
     RETURN_IF_ERROR(AttachCluster());
   } else {
     ASSIGN_OR_RETURN(Directory directory, ClaimWitnessDirectory());
     RETURN_IF_ERROR(AttachWitness(std::move(directory)).status());
   }
+  ledger_->ConfirmWith(*anchoring_);
   return ledger_->Load(store_file_->record().ledger_head());
 }
 
@@ -83,19 +86,25 @@ Status Storage::UnlockJournal(const Unlock& unlock) {
 
 StatusOr<bool> Storage::AttachWitness(Directory directory) {
   witness_ = std::make_unique<FileWitness>(std::move(directory), *keyring_, fuse_);
-  return LoadStoreFile();
+  ASSIGN_OR_RETURN(const bool has_file, LoadStoreFile());
+  anchoring_ = std::make_unique<StepAnchoring>(*this);
+  return has_file;
 }
 
 Status Storage::AttachCluster() {
   auto witness = std::make_unique<EtcdWitness>(options_, *keyring_);
   RETURN_IF_ERROR(witness->CheckCluster());
+  auto anchoring = std::make_unique<EtcdAnchoring>(*this, *witness);
+  RETURN_IF_ERROR(anchoring->Open());
   witness_ = std::move(witness);
+  anchoring_ = std::move(anchoring);
   ASSIGN_OR_RETURN(const bool has_row, LoadStoreFile());
   return has_row ? absl::OkStatus() : store_file_->Renew();
 }
 
 Status Storage::Health() {
   RETURN_IF_ERROR(fuse_.Check());
+  RETURN_IF_ERROR(anchoring_->Check());
   return witness_->CheckInTouch();
 }
 

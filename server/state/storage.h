@@ -16,6 +16,9 @@ Unlock UnlockWith(MasterKey& master);  // Which must outlive it.
 constexpr std::string_view kStoreKeySetting = "store key";
 constexpr std::string_view kCompleteSetting = "complete";
 constexpr std::string_view kSlotSetting = "slot";  // Only in a cluster.
+// From `leafsignd restore` to the next start, and after it if the witness had not survived.
+constexpr std::string_view kRestoredSetting = "restored";
+constexpr std::string_view kUnwitnessedSetting = "unwitnessed";
 
 class Storage {
  public:
@@ -50,6 +53,9 @@ class Storage {
   Ledger& ledger() { return *ledger_; }
   Witness& witness() { return *witness_; }
   StoreFile& store_file() { return *store_file_; }
+  Anchoring& anchoring() { return *anchoring_; }
+  // The journal was restored without its witness, so keys that were disabled since may be back.
+  std::atomic<bool>& unwitnessed() { return unwitnessed_; }
 
  private:
   Status CheckSlot();
@@ -59,11 +65,13 @@ class Storage {
   std::shared_ptr<const Keyring> keyring_;
   Fuse fuse_;
   std::atomic<int> suspensions_ = 0;
+  std::atomic<bool> unwitnessed_ = false;
   Directory data_directory_;
   Journal journal_{fuse_};
   std::unique_ptr<Ledger> ledger_;
   std::unique_ptr<Witness> witness_;
   std::unique_ptr<StoreFile> store_file_;
+  std::unique_ptr<Anchoring> anchoring_;
 };
 
 }  // namespace leafsign

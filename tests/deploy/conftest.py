@@ -36,4 +36,4 @@ def site():
     with tempfile.TemporaryDirectory(prefix="leafsign-") as root:
         site = Site(root)
         yield site
-        site.kill()
+        site.power_off()

@@ -18,7 +18,7 @@ def new_site():
 
     yield make
     for site in sites:
-        site.kill()
+        site.power_off()
         log = site.log() if site.process else ""
         print(f"{site.root}:\n{log}")  # Shown if the test fails.
         shutil.rmtree(site.root)

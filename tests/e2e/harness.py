@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -106,6 +107,7 @@ class Site:
         self.witness = self.disk / "witness"
         self.master_key = self.root / "master.key"
         self.address = f"unix:{self.root}/socket"
+        self.memory = Path("/dev/shm") / f"{self.root.name}.memory"
         self.process = None
         self.env = {
             "PATH": f"{BIN}:{os.environ['PATH']}",
@@ -115,6 +117,7 @@ class Site:
             "LEAFSIGN_METRICS_LISTEN": "127.0.0.1:0",
             "LEAFSIGN_DATA_DIR": str(self.data),
             "LEAFSIGN_WITNESS_DIR": str(self.witness),
+            "LEAFSIGN_RUNTIME_DIR": str(self.memory),
             "LEAFSIGN_MASTER_KEY_FILE": str(self.master_key),
             "LEAFSIGN_SPOOL_DIR": str(self.root),
             "LEAFSIGN_EPHEMERAL": "true",
@@ -203,6 +206,10 @@ class Site:
     def restart(self):
         self.stop()
         self.start()
+
+    def power_off(self):
+        self.kill()
+        shutil.rmtree(self.memory, ignore_errors=True)
 
     def reload(self):
         before = self.log().count("access rules")

@@ -7,7 +7,7 @@
 
 int main(int argc, char** argv) {
   using namespace leafsign::checker;
-  for (const auto& explorations : {FileExplorations(), EtcdExplorations()}) {
+  for (const auto& explorations : {FileExplorations(), AnchorExplorations(), EtcdExplorations()}) {
     for (const Exploration& exploration : explorations) {
       if (argc > 1 && exploration.name != argv[1]) {
         continue;

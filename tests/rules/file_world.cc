@@ -1,4 +1,5 @@
-// Two stores with file witnesses. The first has made the key, and may give shares to the second.
+// Two stores with file witnesses and no anchors. The first has made the key, and may give shares to
+// the second.
 #include <array>
 
 #include "tests/rules/worlds.h"
@@ -12,7 +13,7 @@ using rules::WitnessKind;
 struct StoreFile {
   bool authentic = true;
   int identity = 0;
-  rules::Arrivals arrivals = 0;
+  rules::ShareSet arrivals = 0;
   bool rollback_pending = false;
 };
 
@@ -161,7 +162,7 @@ struct FileWorld : Common {
       Lock(site);
     }
     if (proof != rules::Proof::kNothing) {
-      Apply(site, rules::CloseShare{static_cast<int>(*receipt_leaf / kShareSize)});
+      Apply(site, rules::CloseShares{1U << *receipt_leaf / kShareSize});
     }
     receipt_due = receipt_due && !site.running;
     return true;
@@ -260,7 +261,7 @@ struct FileWorld : Common {
     if (Apply(site, is_new ? rules::Event(rules::Create())
                            : rules::BeginImport{*bundle, file.arrivals}) &&
         MayWrite(site)) {
-      file.arrivals = rules::WithArrivalOf(*bundle, file.arrivals);
+      file.arrivals |= rules::SetOf(rules::SharesIn(*bundle));
       Apply(site, rules::FinishImport{*bundle, file.arrivals, 1});
     }
     for (const int share : rules::SharesIn(*bundle)) {

@@ -1,5 +1,5 @@
-// Small worlds in which the daemon's own rules run: one key with three shares of two leaves, of
-// which the last is in reserve. Only the disks, the operator and the order of a store's steps are
+// Small worlds in which the daemon's own rules run: one key with three shares of two leaves.
+// Only the disks, the operator and the order of a store's steps are
 // models.
 #pragma once
 
@@ -18,6 +18,7 @@ struct Exploration {
   std::function<Findings(bool invariants)> run;
 };
 std::vector<Exploration> FileExplorations();
+std::vector<Exploration> AnchorExplorations();
 std::vector<Exploration> EtcdExplorations();
 
 // A state's bytes.
@@ -49,9 +50,9 @@ class Fingerprint {
     for (const rules::Share& share : record.shares) {
       Add(static_cast<uint64_t>(share.state) + 4 * share.mark + 16 * share.slot +
           32 * share.doubtful + 64 * share.spoiled);
-      Add(share.departure
-              ? 1 + static_cast<uint64_t>(share.departure->state) + 4 * share.departure->mark
-              : 0);
+      Add(share.departure ? 1 + static_cast<uint64_t>(share.departure->state) +
+                                4 * share.departure->mark + 16 * share.departure->recipient.empty()
+                          : 0);
     }
   }
   void Add(const rules::Key& key) {
@@ -69,8 +70,9 @@ struct Common {
   unsigned released = 0;  // A bit for each leaf.
 
   // Null if the rules refuse.
-  std::optional<rules::Transition> Plan(const rules::Key& key, const rules::Event& event) {
-    rules::Outcome outcome = rules::Next(key, event);
+  std::optional<rules::Transition> Plan(const rules::Key& key, const rules::Event& event,
+                                        bool current = true) {
+    rules::Outcome outcome = rules::Next(key, event, current);
     auto* transition = std::get_if<rules::Transition>(&outcome);
     if (transition == nullptr) {
       return std::nullopt;

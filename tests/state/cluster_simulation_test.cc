@@ -16,8 +16,9 @@ class ClusterSimulation {
   ClusterSimulation(uint64_t seed, Tally& tally)
       : random_(seed), restores_(seed % 2 == 0), tally_(tally) {}
 
-  void Run() {
+  void Run(bool etcd_ignores_conflicts = false) {
     constexpr int kEvents = 60;
+    etcd_->ignores_conflicts = etcd_ignores_conflicts;
     for (uint32_t slot = 0; slot < kSlots; ++slot) {
       replicas_.emplace_back(Site(world_, etcd_, slot, kSlots));
     }
@@ -26,7 +27,8 @@ class ClusterSimulation {
     for (int i = 0; i < kEvents; ++i) {
       world_.now += absl::Milliseconds(Below(400));
       Replica& replica = replicas_[Below(replicas_.size())];
-      Below(6) == 0 ? Meddle(replica) : Work(replica);
+      const uint64_t choice = Below(12);
+      choice < 2 ? Meddle(replica) : choice < 3 ? WorkOnFailingDisk(replica) : Work(replica);
     }
     Conclude();
   }
@@ -41,6 +43,8 @@ class ClusterSimulation {
     std::vector<std::string> old_data;
     // Until it has started or reconnected, only one of its disk and etcd has its marks.
     bool exposed = false;
+    bool in_place = false;   // Its disk has gone back, and its journal cannot tell.
+    bool forgotten = false;  // Both its disk and etcd have gone back, so it must not be resumed.
     bool busy = false;
   };
 
@@ -56,7 +60,8 @@ class ClusterSimulation {
 
   // Between a replica's read and its write, another may act, and the write may time out.
   FakeEtcd::Fate Interfere() {
-    if (Replica& other = replicas_[Below(replicas_.size())]; Below(4) == 0 && !other.busy) {
+    if (Replica& other = replicas_[Below(replicas_.size())];
+        Below(4) == 0 && !other.busy && !disk_fails_) {
       Note(other, "gets in between");
       Work(other);
     }
@@ -85,16 +90,76 @@ class ClusterSimulation {
     if (!replica.store) {
       Note(replica, "start", replica.Start());
       replica.exposed = replica.exposed && !replica.store;
+    } else if (!replica.store->anchoring().current() && Below(2) == 0) {
+      BringBack(replica);
     } else if (std::vector<HeldKey*> keys = replica.store->keys().AllNamed();
                keys.empty() || Below(30) == 0) {
       Note(replica, "create", replica.Create(Below(2) == 0 ? "a" : "b", kSmallTrees));
     } else {
       WorkOn(replica, *keys[Below(keys.size())]);
     }
-    if (replica.store && Below(8) == 0) {
+    if (replica.store && !replica.store->fuse().Check().ok()) {
+      replica.Kill();
+    }
+    if (replica.store && !disk_fails_ && Below(8) == 0) {
       replica.old_data.push_back(replica.Backup());
     }
     replica.busy = false;
+  }
+
+  void WorkOnFailingDisk(Replica& replica) {
+    disk_fails_ = true;
+    faulty_disk::FailAt(1 + Below(12), UINT64_MAX, EIO);
+    Work(replica);
+    disk_fails_ = false;
+    if (faulty_disk::Heal()) {
+      Note(replica, "failed disk");
+      replica.Kill();
+      if (Below(3) == 0) {
+        Note(replica, "power cut");
+        std::ranges::for_each(replicas_, &Replica::Kill);
+        outside_.Kill();
+        faulty_disk::CutPower([&] { return Below(2) == 0; });
+        Must(outside_.Start());
+      }
+    }
+  }
+
+  void BringBack(Replica& replica) {
+    if (Below(2) == 0) {
+      for (Replica& each : replicas_) {
+        if (each.store && (!each.busy || &each == &replica)) {
+          const bool busy = std::exchange(each.busy, true);
+          each.store->Follow().IgnoreError();
+          each.busy = busy;
+        }
+      }
+      replica.store->Follow().IgnoreError();
+      tally_["vouch"] += replica.store->anchoring().current() ? 1 : 0;
+    } else if (!replica.forgotten) {
+      Note(replica, "resume", replica.Resume());
+    } else {
+      v1::RecoverRequest request;  // Only the next reserve share is left to it.
+      for (uint32_t share = 0; share < kShares; ++share) {
+        request.mutable_used()->add_shares(share == next_reserve_ ? 0 : share);
+      }
+      ++next_reserve_;
+      Note(replica, "recover the replica", Recover(*replica.store, replica.call, request).status());
+    }
+  }
+
+  // To a store outside the cluster, which signs with what it gets.
+  Status Transfer(const Replica& replica, const HeldKey& key) {
+    const v1::KeyVersion version = Describe(key);
+    const uint32_t share = version.open_shares().empty() ? 0 : version.open_shares(0);
+    ASSIGN_OR_RETURN(
+        const std::string bundle,
+        replica.Transfer(key.pair().name(), {share}, outside_.Identity(), version.version()));
+    RETURN_IF_ERROR(disk_fails_ ? absl::CancelledError("") : outside_.Import(bundle));
+    for (const HeldKey* arrived : outside_.store->keys().AllNamed()) {
+      Sign(outside_, *arrived).IgnoreError();
+    }
+    return absl::OkStatus();
   }
 
   void WorkOn(Replica& replica, const HeldKey& key) {
@@ -112,10 +177,13 @@ class ClusterSimulation {
     } else if (choice < 8) {  // The operator never names a reserve share twice.
       Note(replica, "open share", replica.OpenShare(name, next_reserve_++, key.pair().version()));
     } else if (choice < 9) {
+      distrusted_ = distrusted_ || key.paused();
       Note(replica, "recover", replica.Recover(name, next_reserve_++, key.pair().version()));
     } else if (choice < 12) {
       Note(replica, "stop", store.Settle());
       replica.Kill();
+    } else if (choice < 15) {
+      Note(replica, "transfer", Transfer(replica, key));
     } else {
       Status status = Below(3) != 0 ? store.Follow() : absl::OkStatus();
       for (uint64_t count = 1 + Below(6); count > 0 && status.ok(); --count) {
@@ -127,19 +195,24 @@ class ClusterSimulation {
 
   void ReplaceDisk(Replica& replica) {
     replica.Kill();
+    const bool etcd_is_behind = restored_ && replica.exposed;
+    replica.forgotten = replica.forgotten || etcd_is_behind;
     replica.exposed = true;
+    replica.in_place = false;
     if (replica.old_data.empty() || Below(2) == 0) {
       Note(replica, "lose the disk");
       replica.data = NewJournal(replica.slot);
       return;
     }
-    // In place, as a snapshot of the volume would, or as a copy.
-    Note(replica, "roll the disk back");
     const std::string& old = replica.old_data[Below(replica.old_data.size())];
-    if (Below(2) == 0) {
+    if (replica.forgotten || Below(2) == 0) {
+      Note(replica, "restore a backup");
       replica.data = world_.Copy(old);
       return;
     }
+    // As a snapshot of the volume would. That is not survived together with a restore of etcd.
+    Note(replica, "roll the disk back");
+    replica.in_place = true;
     WriteFile(replica.data + "/journal.db", ReadFile(old + "/journal.db"));
     WriteFile(replica.data + "/journal.db-wal", "");
   }
@@ -157,11 +230,14 @@ class ClusterSimulation {
   void RestoreEtcd(const Replica& replica) {
     if (snapshots_.empty() || Below(2) == 0) {
       snapshots_.push_back(etcd_->rows);
-    } else if (std::ranges::none_of(replicas_, &Replica::exposed)) {
+    } else if (std::ranges::none_of(replicas_,
+                                    [](auto& each) { return each.exposed && each.in_place; })) {
       Note(replica, "restore etcd");
       etcd_->DeliverDelayed();
       etcd_->rows = snapshots_[Below(snapshots_.size())];
+      world_.now += kLease;  // No restore is quicker.
       for (Replica& each : replicas_) {
+        each.forgotten = each.forgotten || each.exposed;
         each.exposed = true;
       }
       restored_ = true;
@@ -179,7 +255,7 @@ class ClusterSimulation {
     } else if (choice < 4) {
       Note(replica, "kill");
       replica.Kill();
-    } else if (choice < 7 && !(restored_ && replica.exposed)) {
+    } else if (choice < 7) {
       ReplaceDisk(replica);
     } else if (restores_ && choice < 11) {
       RestoreEtcd(replica);
@@ -213,12 +289,19 @@ class ClusterSimulation {
       std::string view;
       for (const HeldKey* key : replica.store->keys().AllNamed()) {
         view += fmt::format("{} {}", key->pair().id(), key->snapshot().state.record.disabled);
-        Require(restored_ || CheckUnlocked(*key).ok(), "no key is locked without a restore");
+        Require(restored_ || distrusted_ || !key->Ask(rules::IsLocked),
+                "no key is locked without a restore");
         Sign(replica, *key).IgnoreError();
       }
       views.insert(view);
     }
     Require(views.size() == 1, "all replicas have the same keys");
+    for (Replica& replica : replicas_) {
+      Must(replica.store->Follow());  // Those signatures may let one vouch for another.
+    }
+    for (Replica& replica : replicas_) {
+      Must(replica.store->Follow());
+    }
     const SharedTable::Rows settled = etcd_->rows;
     world_.now += absl::Hours(1);
     for (Replica& replica : replicas_) {
@@ -234,15 +317,22 @@ class ClusterSimulation {
   World world_;
   std::shared_ptr<FakeEtcd> etcd_ = std::make_shared<FakeEtcd>();
   std::deque<Replica> replicas_;
+  Site outside_{world_};
+  bool disk_fails_ = false;
 
   std::vector<SharedTable::Rows> snapshots_;
   bool restored_ = false;
+  bool distrusted_ = false;  // The operator has chosen to recover a paused replica.
   uint32_t next_reserve_ = 24;
   std::set<std::pair<std::string, uint64_t>> released_;
   std::map<std::string, std::string> receipts_;
 };
 
 TEST(ClusterSimulation, KeepsEveryPromise) { SimulateEach<ClusterSimulation>("1-120"); }
+
+TEST(ClusterSimulation, NoticesAnEtcdThatIgnoresConflicts) {
+  EXPECT_TRUE(Breaks<ClusterSimulation>({"signs once"}, /*etcd_ignores_conflicts=*/true));
+}
 
 }  // namespace
 }  // namespace leafsign

@@ -17,6 +17,19 @@ class ClusterTest : public testing::Test {
 
   Site Replica(uint32_t slot) { return {world_, etcd_, slot, 2}; }
 
+  Site Resumed(uint32_t slot) {
+    Site site = Replica(slot);
+    Must(site.Resume());
+    return site;
+  }
+
+  // Lets that many swaps through, and times the others out although they happen.
+  void TimeOutAfter(int swaps) {
+    etcd_->before_swap = [swaps]() mutable {
+      return swaps-- > 0 ? FakeEtcd::Fate::kAnswered : FakeEtcd::Fate::kDone;
+    };
+  }
+
   // Long enough for a replica to read all of etcd again.
   void Reconnect(const Site& site) {
     world_.now += absl::Minutes(2);
@@ -73,9 +86,69 @@ TEST_F(ClusterTest, AReplicaOutOfTouchDoesNotSignFromItsBatch) {
 TEST_F(ClusterTest, ALostDiskRecoversFromEtcd) {
   const uint64_t leaf = WarmUp(a_);
   Must(a_.store->WitnessLedgerHead());
-  a_ = Replica(0);
+  a_ = Resumed(0);
   EXPECT_GT(a_.Leaf("k"), leaf);
   EXPECT_EQ(a_.Entries()[1].action(), "gap");
+}
+
+TEST_F(ClusterTest, AReplicaThatStayedInTouchVouchesForANewJournal) {
+  a_.Restart();
+  const uint64_t leaf = WarmUp(b_);
+  b_ = Replica(1);
+  EXPECT_EQ(ReasonOf(b_.Sign("k").status()), kStorePaused);
+  Must(a_.store->Follow());
+  Must(b_.store->Follow());
+  EXPECT_GT(b_.Leaf("k"), leaf);
+  b_.Restart();
+  EXPECT_TRUE(b_.Sign("k").ok());
+}
+
+TEST_F(ClusterTest, NobodyVouchesAcrossAnOutage) {
+  WarmUp(b_);
+  const SharedTable::Rows snapshot = etcd_->rows;
+  Must(b_.OpenShare("k", 24));
+  etcd_->rows = snapshot;
+  Reconnect(a_);
+  b_ = Replica(1);
+  a_.Leaf("k");
+  Must(a_.store->Follow());
+  b_.Restart();
+  EXPECT_EQ(ReasonOf(b_.Sign("k").status()), kStorePaused);
+}
+
+TEST_F(ClusterTest, RestoringEtcdAndEveryBackupPausesEveryReplica) {
+  const SharedTable::Rows snapshot = etcd_->rows;
+  for (Site* site : {&a_, &b_}) {
+    std::string backup = site->Backup();
+    WarmUp(*site);
+    site->Kill();
+    site->data = backup;
+  }
+  etcd_->rows = snapshot;
+  Must(a_.Start());
+  Must(b_.Start());
+  for (const Site* site : {&a_, &b_, &a_, &b_}) {
+    Must(site->store->Follow());
+    EXPECT_EQ(ReasonOf(site->Sign("k").status()), kStorePaused);
+  }
+  EXPECT_TRUE(Fails(a_.RecoverAll(), Code::kFailedPrecondition, "--used"));
+  Must(a_.RecoverAll(std::vector<int>()));
+  Must(b_.RecoverAll(std::vector<int>()));
+  EXPECT_EQ(a_.Leaf("k"), 24 * kShareSize);
+  EXPECT_EQ(b_.Leaf("k"), 25 * kShareSize);
+}
+
+TEST_F(ClusterTest, AProcessWhoseCloneHasSignedReleasesAndReturnsNothing) {
+  for (const bool stops : {false, true}) {
+    const uint64_t leaf = WarmUp(a_);
+    const size_t entries = a_.Entries().size();
+    etcd_->rows.lower_bound("pulses/0")->second = "the clone's";
+    EXPECT_TRUE(Fails(stops ? a_.store->Settle() : a_.Sign("k").status(), Code::kUnavailable,
+                      "a clone of this replica"));
+    Must(a_.Start());
+    EXPECT_EQ(a_.Entries().size(), entries);
+    EXPECT_GT(a_.Leaf("k"), leaf + 2);
+  }
 }
 
 TEST_F(ClusterTest, ARestoredEtcdRecoversFromTheDisks) {
@@ -87,7 +160,7 @@ TEST_F(ClusterTest, ARestoredEtcdRecoversFromTheDisks) {
   etcd_->rows = snapshot;
   Reconnect(a_);
   Reconnect(b_);
-  b_ = Replica(1);
+  b_ = Resumed(1);
   EXPECT_GT(b_.Leaf("k"), leaf);
   EXPECT_EQ(b_.Key("later").state(), v1::KEY_STATE_DISABLED);
 }
@@ -110,7 +183,8 @@ TEST_F(ClusterTest, TheSlowerOfTwoRepairsDoubtsNothingAgain) {
     EXPECT_EQ(a_.store->Follow().ok(), timeouts == 0);
     Must(a_.store->Follow());
     etcd_->before_swap = [] { return FakeEtcd::Fate::kAnswered; };
-    b_ = Replica(1);
+    Must(a_.Start());
+    b_ = Resumed(1);
     EXPECT_GT(b_.Leaf("k"), leaf);
   }
 }
@@ -121,11 +195,12 @@ TEST_F(ClusterTest, AMarkThatNobodyCanVouchForLocksItsSlot) {
   WarmUp(b_);
   a_.Leaf("k");
   etcd_->rows = snapshot;
-  Reconnect(a_);
+  a_.Kill();
+  Must(a_.Start());
   b_.data = backup;
   Must(b_.Start());
   EXPECT_EQ(ReasonOf(b_.Sign("k").status()), kKeyLocked);
-  b_ = Replica(1);
+  b_ = Resumed(1);
   b_.Restart();
   EXPECT_EQ(ReasonOf(b_.Sign("k").status()), kKeyLocked);
   Must(b_.Recover("k", 24));
@@ -143,17 +218,17 @@ TEST_F(ClusterTest, AMissingMarkIsNotZero) {
   Must(SeedEtcd(a_.Options(), world_.master()));
   Must(a_.Start());
   EXPECT_EQ(a_.Leaf("k"), leaf + 1);
-  EXPECT_EQ(ReasonOf(Replica(1).Sign("k").status()), kKeyLocked);
+  EXPECT_EQ(ReasonOf(Resumed(1).Sign("k").status()), kKeyLocked);
 }
 
 TEST_F(ClusterTest, AReceiptCatchesWhatNoReplicaSaw) {
   const SharedTable::Rows snapshot = etcd_->rows;
   const std::string receipt = Must(b_.Sign("k")).receipt();
   Must(a_.Sign("k", "m", "", receipt));
-  Must(Replica(1).Sign("k", "m", "", receipt));
+  Must(Resumed(1).Sign("k", "m", "", receipt));
   etcd_->rows = snapshot;
-  EXPECT_EQ(ReasonOf(Replica(1).Sign("k", "m", "", receipt).status()), kKeyLocked);
-  EXPECT_EQ(ReasonOf(Replica(1).Sign("k").status()), kKeyExhausted);
+  EXPECT_EQ(ReasonOf(Resumed(1).Sign("k", "m", "", receipt).status()), kKeyLocked);
+  EXPECT_EQ(ReasonOf(Resumed(1).Sign("k").status()), kKeyExhausted);
 }
 
 TEST_F(ClusterTest, ATimeOutDoesNotEndTheLockingAfterAReceipt) {
@@ -162,7 +237,7 @@ TEST_F(ClusterTest, ATimeOutDoesNotEndTheLockingAfterAReceipt) {
   const std::string receipt = Must(b_.Sign("k")).receipt();
   for (int failing = 1; failing <= 5; ++failing) {
     etcd_->rows = snapshot;
-    const Site lost = Replica(1);
+    const Site lost = Resumed(1);
     int swaps = 0;
     etcd_->before_swap = [&] {
       return ++swaps == failing ? FakeEtcd::Fate::kLost : FakeEtcd::Fate::kAnswered;
@@ -191,8 +266,8 @@ TEST_F(ClusterTest, AShareThatTwoSlotsHaveOpenedStaysClosed) {
 }
 
 TEST_F(ClusterTest, ARecoveryThatTimedOutButHappenedUnlocks) {
-  Must(b_.store->Administer([&] { return LockAfterRollback(*b_.store, "tester"); }));
-  etcd_->before_swap = [] { return FakeEtcd::Fate::kDone; };
+  Must(b_.store->Administer([&] { return b_.store->LockAll("tester", ""); }));
+  TimeOutAfter(1);
   EXPECT_TRUE(absl::IsUnavailable(b_.Recover("k", 24)));
   etcd_->before_swap = [] { return FakeEtcd::Fate::kAnswered; };
   Must(b_.store->Follow());
@@ -201,7 +276,7 @@ TEST_F(ClusterTest, ARecoveryThatTimedOutButHappenedUnlocks) {
 
 TEST_F(ClusterTest, TheEarlierOfTwoInOneSlotGivesNothingBack) {
   WarmUp(a_);
-  const Site twin = Replica(0);
+  const Site twin = Resumed(0);
   const v1::SignResponse response = Must(twin.Sign("k"));
   EXPECT_LT(Must(a_.Sign("k", "m", "", response.receipt())).leaf_index(), response.leaf_index());
   a_.Restart();
@@ -210,11 +285,11 @@ TEST_F(ClusterTest, TheEarlierOfTwoInOneSlotGivesNothingBack) {
 
 TEST_F(ClusterTest, ABatchIsDroppedIfItMayHaveBeenGivenBack) {
   WarmUp(a_);
-  etcd_->before_swap = [] { return FakeEtcd::Fate::kDone; };
+  TimeOutAfter(1);
   EXPECT_TRUE(absl::IsUnavailable(a_.OpenShare("k", 24)));
   etcd_->before_swap = [] { return FakeEtcd::Fate::kAnswered; };
   const uint64_t leaf = a_.Leaf("k");
-  EXPECT_GT(Replica(0).Leaf("k"), leaf);
+  EXPECT_GT(Resumed(0).Leaf("k"), leaf);
 }
 
 TEST_F(ClusterTest, WithABatchOfOneEveryLeafIsReservedOutside) {

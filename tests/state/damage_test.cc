@@ -20,6 +20,7 @@ class Damage : public testing::Test {
   void FlipEach(const std::string& path, size_t stride, const std::function<void()>& check) {
     site_.Kill();
     const std::string original = ReadFile(path);
+    const SharedTable::Rows anchor = world_.anchor->table.rows;
     faulty_disk::Ignore(faulty_disk::kAllSyncs);
     const bool thorough = secure_getenv("LEAFSIGN_SLOW_TESTS") != nullptr;
     for (size_t i = 0; i < original.size() && !HasFailure(); i += thorough ? 1 : stride) {
@@ -33,6 +34,7 @@ class Damage : public testing::Test {
       check();
       site_.Kill();
       faulty_disk::CutPower();
+      world_.anchor->table.rows = anchor;
     }
   }
 
@@ -78,7 +80,7 @@ TEST_F(Damage, InTheWitness) {
       if (path.ends_with(".key")) {
         EXPECT_TRUE(Fails(site_.Sign("k"), Code::kFailedPrecondition, "is damaged"));
       } else {
-        EXPECT_EQ(site_.Identity(), "");
+        EXPECT_EQ(site_.Identity().empty(), path.ends_with(".store"));
         EXPECT_GE(site_.Leaf("k"), kSigned);
       }
     });
@@ -113,12 +115,12 @@ TEST_F(Damage, AKeysRowIsHealedFromTheWitnessOrElseRefused) {
 
 TEST_F(Damage, ANewerFormatIsRefused) {
   Must(site_.store->journal().Write(
-      [](Database& database) { return database.RunScript("PRAGMA user_version = 2"); }));
+      [](Database& database) { return database.RunScript("PRAGMA user_version = 3"); }));
   EXPECT_TRUE(Fails(site_.Start(), Code::kFailedPrecondition, "newer format"));
 
   const Site destination(world_);
   stored::Bundle bundle;
-  bundle.set_format_version(2);
+  bundle.set_format_version(3);
   EXPECT_TRUE(Fails(destination.Import(bundle.SerializeAsString()), Code::kFailedPrecondition,
                     "newer format"));
 }

@@ -43,6 +43,7 @@ class FakeEtcd final : public SharedTable {
 
   Rows rows;
   bool paused = false;
+  bool ignores_conflicts = false;  // A planted bug.
   std::function<Fate()> before_swap = [] { return Fate::kAnswered; };
 
  private:
@@ -50,8 +51,9 @@ class FakeEtcd final : public SharedTable {
   std::string ValueOf(const std::string& name) { return rows.contains(name) ? rows[name] : ""; }
 
   bool Apply(const Rows& expected, const Rows& changes) {
-    if (!std::ranges::all_of(expected,
-                             [&](auto& row) { return ValueOf(row.first) == row.second; })) {
+    if (!ignores_conflicts && !std::ranges::all_of(expected, [&](auto& row) {
+          return ValueOf(row.first) == row.second;
+        })) {
       return false;
     }
     for (const auto& [name, value] : changes) {

@@ -1,3 +1,4 @@
+// What the witness and receipts catch by themselves, with no anchor.
 #include <linux/magic.h>
 
 #include <filesystem>
@@ -36,7 +37,7 @@ class Recovery : public testing::Test {
     Must(site_.Start());
   }
 
-  World world_;
+  World world_{/*anchored=*/false};
   Site site_{world_};
 };
 
@@ -146,7 +147,7 @@ TEST_F(Recovery, AnOldFileCannotPassForItsSuccessorWithinOneTick) {
   Must(site.Create("k", kOneTree));
   site.Leaf("k");
   const std::string path =
-      FilesIn(site.witness)[FilesIn(site.witness)[0].ends_with(".key") ? 0 : 1];
+      site.witness + "/" + WitnessNameOf(Must(site.store->keys().Find("k", 0))->pair().id());
   const std::string old = ReadFile(path);
   site.Leaf("k");
   WriteFile(path, old);
@@ -293,7 +294,7 @@ TEST_F(Recovery, LockingIsFinishedAfterACrash) {
 TEST_F(Recovery, TheJournalsLockOutlastsARollbackOfTheWitness) {
   std::string data;
   RollBackAfter([&] {
-    Must(LockAfterRollback(*site_.store, "tester"));
+    Must(site_.store->LockAll("tester", ""));
     site_.Stop();
     data = ReadFile(site_.data + "/journal.db");
   });
@@ -331,7 +332,7 @@ TEST_F(Recovery, ARestoreCanBeUndoneAndSurvivesACrashAtAnyStep) {
     const auto has_the_signature = [&](const std::string& path) {
       Site undone(world_, world_.NewDirectory(), copy.witness);
       return RestoreJournal(undone.Options(), world_.master(), path).ok() && undone.Start().ok() &&
-             undone.Entries().back().action() == "sign";
+             std::ranges::count(undone.Entries(), "sign", &v1::LedgerEntry::action) == 1;
     };
     ASSERT_TRUE(std::ranges::any_of(FilesIn(copy.data), has_the_signature)) << step;
     if (!crashed) {
@@ -359,7 +360,7 @@ TEST_F(Recovery, OneSnapshotCanBeRestoredAgainAfterARecovery) {
   std::string receipt;
   RollBackAfter([&] {
     site_.Leaf("k");
-    Must(LockAfterRollback(*site_.store, "tester"));
+    Must(site_.store->LockAll("tester", ""));
     Must(site_.Recover("k", 24));
     receipt = Must(site_.Sign("k")).receipt();
   });

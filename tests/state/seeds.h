@@ -27,6 +27,21 @@ std::string Simulate(uint64_t seed, Tally& tally, Options... options) {
   }
 }
 
+// Whether the options plant a bug that some sequence shows by breaking one of these promises.
+template <class Simulation, class... Options>
+bool Breaks(std::initializer_list<const char*> promises, Options... options) {
+  Tally tally;
+  for (uint64_t seed = 1; seed <= 300; ++seed) {
+    const std::string story = Simulate<Simulation>(seed, tally, options...);
+    const std::string failure = story.substr(0, story.find('\n'));
+    if (std::ranges::any_of(
+            promises, [&](const char* promise) { return absl::StrContains(failure, promise); })) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // For the seeds FIRST-LAST, unless LEAFSIGN_SIMULATION_SEEDS names others.
 template <class Simulation>
 void SimulateEach(const char* usual_seeds) {

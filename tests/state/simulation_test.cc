@@ -12,18 +12,24 @@ namespace {
 constexpr int kEventsInSequence = 40;
 constexpr size_t kMostSites = 5;
 
+using Keys = std::vector<HeldKey*>;
 using Leaf = std::pair<std::string, uint64_t>;  // A key's ID, and a leaf of it.
 
 class Simulation {
  public:
   Simulation(uint64_t seed, Tally& tally) : random_(seed), healthy_(seed % 3 == 0), tally_(tally) {}
 
-  void Run(unsigned ignored_syncs = 0) {
+  // The arguments plant bugs.
+  void Run(unsigned ignored_syncs = 0, bool anchor_goes_back = false) {
     faulty_disk::Ignore(ignored_syncs);
+    anchor_goes_back_ = anchor_goes_back;
     sites_.reserve(kMostSites);
     sites_.emplace_back(world_);
     sites_.emplace_back(world_);
     Must(sites_[0].Create("a", PickAlgorithm()));
+    for (const Site& site : sites_) {
+      newest_[site.store->keyring().id()] = site.witness;
+    }
     for (int i = 0; i < kEventsInSequence; ++i) {
       world_.now += absl::Milliseconds(Below(400));
       Site& site = Pick(sites_);
@@ -31,7 +37,9 @@ class Simulation {
         WithFaults("start", site, [&] { return site.Start(); });
         Inspect(site);
       } else if (Below(healthy_ ? 12 : 4) == 0) {
-        Meddle(site);
+        Below(3) == 0 ? MeddleWithMachine(site) : Meddle(site);
+      } else if (!site.store->anchoring().current() && Below(2) == 0) {
+        BringBack(site);
       } else {
         Work(site);
       }
@@ -75,18 +83,36 @@ class Simulation {
     faulty_disk::CutPower([&] { return Below(2) < luck; });
   }
 
-  // One time in four, some step of the action meets a failed write, a kill or a power cut.
+  // One time in four, some step of the action meets a failed write, a kill or a power cut. Now and
+  // then the anchor fails instead.
   void WithFaults(const std::string& event, Site& site, const std::function<Status()>& action) {
     const bool fatal = Below(3) != 0;
     if (Below(4) == 0) {
       faulty_disk::FailAt(1 + Below(Below(2) == 0 ? 24 : 72), fatal ? UINT64_MAX : 1,
                           Below(2) == 0 ? EIO : ENOSPC);
     }
+    FakeEtcd& anchor = world_.anchor->table;
+    const SharedTable::Rows before = anchor.rows;
+    bool anchor_failed = anchor.paused = Below(30) == 0;
+    anchor.before_swap = [&] {
+      const uint64_t fate = Below(30) == 0 ? 1 + Below(2) : 0;
+      anchor_failed = anchor_failed || fate != 0;
+      return static_cast<FakeEtcd::Fate>(fate);
+    };
     const Status status = action();
     const bool failed = faulty_disk::Heal();
+    anchor.paused = false;
+    anchor.before_swap = [] { return FakeEtcd::Fate::kAnswered; };
+    for (const auto& [id, record] : anchor.rows) {
+      if (!before.contains(id) || before.at(id) != record) {
+        newest_[id] = site.witness;
+      }
+    }
+    tally_["failed anchor"] += anchor_failed && absl::IsUnavailable(status) ? 1 : 0;
     Note(site, event, status);
     Require(!absl::IsInternal(status) && !absl::IsDataLoss(status), "faults do no damage");
-    Require(failed || !healthy_ || !absl::IsUnavailable(status), "a healthy disk can be written");
+    Require(failed || anchor_failed || !healthy_ || !absl::IsUnavailable(status),
+            "a healthy disk can be written");
     if (failed) {
       Note(site, fatal ? "killed in mid-step" : "failed write");
     }
@@ -124,15 +150,52 @@ class Simulation {
     return absl::OkStatus();
   }
 
-  // The operator keeps a written record, and never names a reserve share twice.
-  uint32_t UnnamedShare(const HeldKey& key) {
+  // The operator keeps a written record, and never takes one reserve share from two copies.
+  bool WriteDown(const Site& site, const std::string& key_id, uint32_t share) {
+    return taken_[site.store->keyring().id()].emplace(key_id, share).second;
+  }
+
+  uint32_t UnnamedShare(const Site& site, const HeldKey& key) {
     const v1::KeyVersion version = Describe(key);
     for (const uint32_t share : version.reserve_shares()) {
-      if (named_shares_.emplace(key.pair().id(), share).second) {
+      if (WriteDown(site, key.pair().id(), share)) {
         return share;
       }
     }
     return kShares;
+  }
+
+  // The written record is given only if the store asks for it.
+  Status RecoverAll(const Site& site) {
+    v1::RecoverRequest request;
+    request.set_dry_run(true);
+    StatusOr<v1::RecoverResponse> plan = Recover(*site.store, site.call, request);
+    if (absl::StrContains(plan.status().message(), "--used")) {
+      request.mutable_used();
+      for (const auto& [id, share] : taken_[site.store->keyring().id()]) {
+        request.mutable_used()->add_shares(share);
+      }
+      plan = Recover(*site.store, site.call, request);
+    }
+    RETURN_IF_ERROR(plan.status());
+    for (const v1::Recovery& one : plan->recoveries()) {
+      tally_["share chosen by the anchor"] += request.has_used() ? 0 : 1;
+      if (one.has_opened_share()) {
+        WriteDown(site, one.key_id(), one.opened_share());
+      }
+    }
+    request.set_dry_run(false);
+    return Recover(*site.store, site.call, request).status();
+  }
+
+  // The operator resumes only the newest copy.
+  void BringBack(Site& site) {
+    if (newest_[site.store->keyring().id()] == site.witness && (healthy_ || Below(4) != 0)) {
+      WithFaults("resume", site, [&] { return site.Resume(); });
+    } else {
+      WithFaults("recover the store", site, [&] { return RecoverAll(site); });
+    }
+    Remember(site);
   }
 
   Status Transfer(Site& site, const HeldKey& key) {
@@ -141,16 +204,25 @@ class Simulation {
     if (Below(3) != 0 && !version.open_shares().empty()) {
       shares.push_back(version.open_shares(0));
     }
-    if (Below(4) == 0 && !version.reserve_shares().empty()) {
-      shares.push_back(version.reserve_shares(0));
+    if (const uint32_t share = Below(4) == 0 ? UnnamedShare(site, key) : kShares; share < kShares) {
+      shares.push_back(share);
     }
     const bool all = shares.empty() && Below(2) == 0;
+    for (const HeldKey* each : shares.empty() ? site.store->keys().Stateful() : Keys()) {
+      for (const int share : rules::ReserveShares(each->snapshot().state.record)) {
+        if ((all || each->pair().name() == key.pair().name()) &&
+            !WriteDown(site, each->pair().id(), share)) {
+          return absl::CancelledError("another copy may have taken that share");
+        }
+      }
+    }
     std::vector<std::string> others = identities_;
     std::erase_if(others, [&](const std::string& identity) {
       return identity.starts_with(Hex(site.store->keyring().id()));
     });
     ASSIGN_OR_RETURN(std::string bundle, site.Transfer(all ? "" : key.pair().name(), shares,
-                                                       others.empty() ? "" : Pick(others)));
+                                                       others.empty() ? "" : Pick(others),
+                                                       shares.empty() ? 0 : key.pair().version()));
     bundles_.push_back(std::move(bundle));
     return absl::OkStatus();
   }
@@ -198,13 +270,16 @@ class Simulation {
     const std::string name = key.pair().name();
     const uint32_t version = key.pair().version();
     Store& store = *site.store;
-    if (!CheckUnlocked(key).ok() && Below(2) == 0) {
-      WithFaults("recover", site, [&] { return site.Recover(name, UnnamedShare(key), version); });
+    if (key.Ask(rules::IsLocked) && Below(3) == 0) {
+      WithFaults("recover the store", site, [&] { return RecoverAll(site); });
+    } else if (key.Ask(rules::IsLocked) && Below(2) == 0) {
+      WithFaults("recover", site,
+                 [&] { return site.Recover(name, UnnamedShare(site, key), version); });
     } else if (choice < 4) {
       WithFaults("transfer", site, [&] { return Transfer(site, key); });
     } else if (choice < 5) {
       WithFaults("open share", site,
-                 [&] { return site.OpenShare(name, UnnamedShare(key), version); });
+                 [&] { return site.OpenShare(name, UnnamedShare(site, key), version); });
     } else if (choice < 6 && Below(2) == 0) {
       v1::RotateKeyRequest request;
       request.set_name(name);
@@ -280,13 +355,37 @@ class Simulation {
     }
   }
 
+  // Reboots, and snapshots of whole disks.
+  void MeddleWithMachine(Site& site) {
+    auto& snapshots = snapshots_[site.store->keyring().id()];
+    const uint64_t choice = healthy_ ? 0 : Below(8);
+    if (choice < 1) {
+      Note(site, "reboot");
+      CutPower();
+      world_.anchor->Reboot();
+      rebooted_ = true;
+    } else if (choice < 3 || snapshots.empty()) {
+      Note(site, "take a snapshot");
+      snapshots.emplace_back(site.Snapshot(), world_.anchor->table.rows);
+      recorded_[snapshots.back().first.data] = recorded_[site.data];
+    } else {
+      const auto& [snapshot, anchor] = Pick(snapshots);
+      const bool beside = choice < 4 && sites_.size() < kMostSites;
+      Note(site, beside ? "start a clone" : "roll the disks back");
+      Site& restored = beside ? sites_.emplace_back(site) : site;
+      restored = snapshot.Snapshot();
+      recorded_[restored.data] = recorded_[snapshot.data];
+      world_.anchor->table.rows = anchor_goes_back_ ? anchor : world_.anchor->table.rows;
+    }
+  }
+
   void Remember(const Site& site) {
     if (!site.store) {
       return;
     }
     for (const HeldKey* key : site.store->keys().AllNamed()) {
       kept_[site.witness].insert(key->pair().id());
-      Require(!healthy_ || CheckUnlocked(*key).ok(), "a healthy sequence locks no key");
+      Require(!healthy_ || !key->Ask(rules::IsLocked), "a healthy sequence locks no key");
     }
     if (const std::string identity = site.Identity();
         !identity.empty() && std::ranges::count(identities_, identity) == 0) {
@@ -309,7 +408,10 @@ class Simulation {
       const HeldKey* key = site.store->keys().FindById(id);
       Require(key != nullptr && key->Seeds().ok(), "no key is lost");
     }
-    Require(!healthy_ || !site.Identity().empty(), "a healthy store keeps its identity");
+    Require(!healthy_ || site.store->store_file().identity().ok(),
+            "a healthy store keeps its identity");
+    Require(!healthy_ || rebooted_ || site.store->anchoring().current(),
+            "only a reboot pauses a healthy store");
     Remember(site);
   }
 
@@ -325,30 +427,33 @@ class Simulation {
   std::map<std::string, std::set<Leaf>> recorded_;     // By data directory.
   std::map<std::string, std::set<std::string>> kept_;  // Key IDs, by witness directory.
   std::map<std::string, std::string> receipts_;
-  std::set<Leaf> named_shares_;
+  bool anchor_goes_back_ = false;
+  bool rebooted_ = false;
   std::vector<std::string> identities_;
   std::vector<std::string> bundles_;
-  std::map<std::string, std::vector<std::string>> old_data_;  // By store ID.
+  // The rest are by store ID.
+  std::map<std::string, std::set<Leaf>> taken_;  // Key IDs, and their reserve shares.
+  std::map<std::string, std::string> newest_;    // The witness that last moved the anchor.
+  std::map<std::string, std::vector<std::pair<Site, SharedTable::Rows>>> snapshots_;
+  std::map<std::string, std::vector<std::string>> old_data_;
   std::map<std::string, std::vector<std::string>> old_witnesses_;
 };
 
 TEST(Simulation, KeepsEveryPromise) { SimulateEach<Simulation>("1-600"); }
 
 TEST(Simulation, NoticesEachKindOfMissingSync) {
-  // A lock loses the open shares, and a lost identity the transfers that are sealed to it.
-  constexpr std::array kReuseOrLoss = {"signs once",     "has one ticket", "has its entry",
-                                       "no key is lost", "locks no key",   "keeps its identity"};
   for (const unsigned bug :
        {faulty_disk::kLogSyncs, faulty_disk::kWitnessSyncs, faulty_disk::kDirectorySyncs}) {
-    Tally tally;
-    bool noticed = false;
-    for (uint64_t seed = 1; seed <= 100 && !noticed; ++seed) {
-      const std::string failure = Simulate<Simulation>(seed, tally, bug);
-      noticed = std::ranges::any_of(
-          kReuseOrLoss, [&](const char* promise) { return absl::StrContains(failure, promise); });
-    }
-    EXPECT_TRUE(noticed) << "kind " << bug;
+    // A lock loses the open shares, and a lost identity the transfers that are sealed to it.
+    EXPECT_TRUE(Breaks<Simulation>({"signs once", "has one ticket", "has its entry",
+                                    "no key is lost", "locks no key", "keeps its identity"},
+                                   bug))
+        << "kind " << bug;
   }
+}
+
+TEST(Simulation, NoticesAnAnchorThatGoesBackWithTheDisks) {
+  EXPECT_TRUE(Breaks<Simulation>({"signs once"}, 0, /*anchor_goes_back=*/true));
 }
 
 }  // namespace

@@ -73,17 +73,26 @@ class Stored : public testing::Test {
     fs::copy(world_.master().key_file, folder / "master.key");
   }
 
-  // A copy of a witness is not authentic, so its records are written into new files.
+  // A copy of a witness is not authentic, so its files are stamped anew.
   std::string RevivedWitness(const fs::path& folder) {
-    Storage storage(
-        Site(world_, world_.Copy(folder / "data"), world_.Copy(folder / "witness")).Options());
+    Storage storage(Site(world_, world_.Copy(folder / "data"), "").Options());
     MasterKey master(world_.master());
-    Must(storage.OpenFiles(UnlockWith(master)));
-    for (const std::string& name : Must(storage.witness().List())) {
-      WitnessReading reading = Must(storage.witness().Read(name));
-      Must(storage.witness().Write(reading.entry, reading.record.value(), rules::News::kNone));
+    Must(storage.ClaimDataDirectory());
+    Must(storage.OpenJournal(UnlockWith(master)));
+    std::string witness = world_.Copy(folder / "witness");
+    for (const fs::path path : FilesIn(witness)) {
+      Restamp(storage.keyring(), path);
     }
-    return storage.options().witness_directory;
+    return witness;
+  }
+
+  // Its anchor has not come along.
+  static Site Resumed(Site site) {
+    site.anchor = std::make_shared<FakeAnchor>();
+    site = Real(std::move(site));
+    EXPECT_TRUE(DescribeStore(*site.store, site.call).paused());
+    Must(site.Resume());
+    return site;
   }
 
   static v1::SignResponse Response(const fs::path& folder, const std::string& name) {
@@ -114,8 +123,8 @@ class Stored : public testing::Test {
 
   void ExpectWhole(const fs::path& folder) {
     WriteFile(world_.master().key_file, ReadFile(folder / "master.key"));
-    const Site site = Real(Site(world_, world_.Copy(folder / "data"), RevivedWitness(folder)));
-    EXPECT_EQ(site.Entries().size(), 13);
+    const Site site = Resumed(Site(world_, world_.Copy(folder / "data"), RevivedWitness(folder)));
+    EXPECT_EQ(site.Entries().size(), 14);
     EXPECT_EQ(Must(site.Sign("xmss", "message", "id")).signature(),
               Response(folder, "xmss").signature());
     ExpectKeys(site, folder);
@@ -125,7 +134,7 @@ class Stored : public testing::Test {
 
     const Site restored(world_, world_.NewDirectory(), RevivedWitness(folder));
     Must(RestoreJournal(restored.Options(), world_.master(), folder / "backup"));
-    ExpectKeys(Real(restored), folder);
+    ExpectKeys(Resumed(restored), folder);
 
     Site replica(world_, world_.Copy(folder / "replica"), "");
     const auto etcd = std::make_shared<FakeEtcd>();
@@ -135,8 +144,8 @@ class Stored : public testing::Test {
       }
     }
     replica.etcd = etcd;
-    EXPECT_EQ(Real(replica).Leaf("shared"), 1);
-    EXPECT_EQ(Real(Site(world_, etcd, 0, 1)).Leaf("shared"), 2);
+    EXPECT_EQ(Resumed(replica).Leaf("shared"), 1);
+    EXPECT_EQ(Resumed(Site(world_, etcd, 0, 1)).Leaf("shared"), 2);
   }
 
   World world_;

@@ -7,6 +7,7 @@
 #include "api/ledger_chain.h"
 #include "crypto/check.h"
 #include "server/operations/maintenance.h"
+#include "server/state/witness/file_witness.h"
 
 namespace leafsign {
 
@@ -31,7 +32,22 @@ std::vector<std::string> FilesIn(const std::string& directory) {
   return paths;
 }
 
-World::World() : root_(fs::temp_directory_path() / "leafsign-test-XXXXXX") {
+static std::string LabelOf(const fs::path& path) { return "witness " + path.filename().string(); }
+
+static stored::FileStamp StampAt(const std::string& path) {
+  return Must(StampOf(Must(File::Open(path, O_RDONLY))));
+}
+
+void Restamp(const Keyring& keyring, const std::string& path) {
+  if (auto file = keyring.UnsealAs<stored::WitnessFile>(LabelOf(path), ReadFile(path)); file.ok()) {
+    *file->mutable_stamp() = StampAt(path);
+    WriteFile(path, keyring.Seal(LabelOf(path), file->SerializeAsString()));
+  }
+}
+
+World::World(bool anchored)
+    : anchor(anchored ? std::make_shared<FakeAnchor>() : nullptr),
+      root_(fs::temp_directory_path() / "leafsign-test-XXXXXX") {
   spdlog::set_level(spdlog::level::off);
   LEAFSIGN_CHECK(mkdtemp(root_.data()) != nullptr);
   master_.key_file = root_ + "/master.key";
@@ -71,6 +87,23 @@ std::string World::HardLink(const std::string& directory) {
   return copy;
 }
 
+std::string World::Clone(const std::string& witness) {
+  std::string clone = Copy(witness);
+  stored::WrappedStoreKey wrapped;
+  if (!fs::exists(witness + "/store-key")) {
+    return clone;
+  }
+  LEAFSIGN_CHECK(wrapped.ParseFromString(ReadFile(witness + "/store-key")));
+  const auto keyring = Must(MasterKey(master_).Unwrap(wrapped));
+  for (const fs::path path : FilesIn(witness)) {
+    const auto file = keyring->UnsealAs<stored::WitnessFile>(LabelOf(path), ReadFile(path));
+    if (file.ok() && file->stamp().SerializeAsString() == StampAt(path).SerializeAsString()) {
+      Restamp(*keyring, clone / path.filename());
+    }
+  }
+  return clone;
+}
+
 Site::Site(World& home) : Site(home, home.NewDirectory(), home.NewDirectory()) {
   Must(InitialiseStore(Options(), world->master()));
   Must(Start());
@@ -99,6 +132,8 @@ StoreOptions Site::Options() const {
           .uptime = [home = world] { return home->now; },
           .sleep = [](absl::Duration) {},
           .max_batch = max_batch,
+          .anchor = etcd ? nullptr : anchor,
+          .heartbeat = heartbeat,
           .shared_table = etcd,
           .slot = slot,
           .slots = slots};
@@ -160,14 +195,31 @@ Status Site::Recover(const std::string& name, uint32_t share, uint32_t version) 
   return RecoverKey(*store, call, ShareRequest<v1::RecoverKeyRequest>(name, share, version));
 }
 
+StatusOr<v1::RecoverResponse> Site::RecoverAll(const std::optional<std::vector<int>>& used) const {
+  v1::RecoverRequest request;
+  if (used) {
+    request.mutable_used()->mutable_shares()->Assign(used->begin(), used->end());
+  }
+  return leafsign::Recover(*store, call, request);
+}
+
+Site Site::Snapshot() const {
+  Site copy = *this;
+  copy.Kill();
+  copy.data = world->Copy(data);
+  copy.witness = world->Clone(witness);
+  return copy;
+}
+
 Status Site::OpenShare(const std::string& name, uint32_t share, uint32_t version) const {
   return leafsign::OpenShare(*store, call,
                              ShareRequest<v1::OpenShareRequest>(name, share, version));
 }
 
 StatusOr<std::string> Site::Transfer(const std::string& name, const std::vector<uint32_t>& shares,
-                                     const std::string& identity) const {
+                                     const std::string& identity, uint32_t version) const {
   v1::TransferKeysRequest request;
+  request.set_key_version(version);
   name.empty() ? request.set_all(true) : request.set_name(name);
   request.mutable_shares()->Assign(shares.begin(), shares.end());
   request.set_recipient(identity);

@@ -7,8 +7,9 @@
 
 namespace leafsign {
 
-// Checks the transition, and then makes its writes in their order. `act` goes into the ledger with
-// the write to the journal, unless it has no action. After a failure, `entry` is of no further use.
+// Checks the transition, and then makes its writes in their order, as a step. `act` goes into the
+// ledger with the write to the journal, unless it has no action. After a failure, `entry` is of no
+// further use.
 Status Execute(Storage& storage, const stored::KeyPair& pair, const rules::Key& before,
                const rules::Transition& transition, WitnessEntry& entry, v1::LedgerEntry act);
 

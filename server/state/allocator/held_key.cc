@@ -9,9 +9,7 @@
 namespace leafsign {
 namespace {
 
-// A crash burns the rest of a reservation: at most about a second's worth of signatures, and this
-// part of what remains.
-constexpr absl::Duration kReservationLife = absl::Seconds(1);
+// A crash burns the rest of a reservation, which is at most this part of what remains.
 constexpr uint64_t kReservationsInRemainder = 256;
 
 constexpr const char* kRefusalPayload = "leafsign/refusal";
@@ -95,6 +93,10 @@ bool HeldKey::deleted() const {
   return Ask([](const rules::Key& key) { return key.record.deleted; });
 }
 
+bool HeldKey::paused() const {
+  return algorithm().stateful() ? !storage_.anchoring().current() : storage_.unwitnessed().load();
+}
+
 std::optional<uint64_t> HeldKey::UnusedLeaf(uint64_t from) const {
   return Ask([&](const rules::Key& key) { return rules::UnusedLeaf(key, from); });
 }
@@ -123,7 +125,7 @@ Status HeldKey::Run(const rules::Event& event, v1::LedgerEntry act,
   WitnessEntry entry = std::move(new_entry).value_or(entry_);
   lock.unlock();
 
-  rules::Outcome outcome = rules::Next(before, event);
+  rules::Outcome outcome = rules::Next(before, event, storage_.anchoring().current());
   auto* transition = std::get_if<rules::Transition>(&outcome);
   if (transition == nullptr) {
     return Refused(std::get<rules::Refusal>(outcome));
@@ -193,8 +195,9 @@ Status HeldKey::Reserve() {
   RETURN_IF_ERROR(MergeFromEtcd());
   const StoreOptions& options = storage_.options();
   const absl::Time start = options.clock();
-  const double pace = absl::FDivDuration(kReservationLife,
-                                         std::max(start - last_reservation_, kReservationLife / 2));
+  const absl::Duration life =
+      options.anchor ? options.anchor->reservation_life() : Anchor::kUsualReservationLife;
+  const double pace = absl::FDivDuration(life, std::max(start - last_reservation_, life / 2));
   const uint64_t remaining =
       Ask([](const rules::Key& key) { return rules::LeavesPastMarks(key.record); });
   const uint64_t wanted = std::max<uint64_t>(
@@ -212,7 +215,7 @@ StatusOr<Ticket> HeldKey::TakeTicket() {
   if (const std::optional<rules::Refusal> refusal = Ask(rules::WhyNotSign)) {
     return Refused(*refusal);
   }
-  RETURN_IF_ERROR(storage_.Health());
+  RETURN_IF_ERROR(paused() ? Refused(rules::Refusal::kPaused) : storage_.Health());
   const bool stateful = algorithm().stateful();
   if (stateful && storage_.suspensions() > 0) {
     return Error(Code::kUnavailable, "the store is acting on a receipt; try again");

@@ -56,6 +56,8 @@ class HeldKey {
   }
   bool disabled() const;
   bool deleted() const;
+  bool paused() const;  // Nothing vouches for its store.
+  Storage& storage() const { return storage_; }
   std::optional<uint64_t> UnusedLeaf(uint64_t from = 0) const;
 
   struct Snapshot {
@@ -69,7 +71,8 @@ class HeldKey {
   stored::KeyPair PairWithSeeds() const;
   StatusOr<Secret> Seeds() const;
 
-  // Returns only once the leaf is behind a mark in both the journal and the witness.
+  // Returns only once the leaf is behind a mark in the journal and the witness, and the anchor
+  // knows.
   StatusOr<Ticket> TakeTicket();
   // Needs the store's turn. `act` is for the ledger, unless it has no action.
   Status Apply(const rules::Event& event, v1::LedgerEntry act = {});

@@ -4,7 +4,6 @@
 
 #include "crypto/check.h"
 #include "server/state/allocator/loading.h"
-#include "server/state/allocator/receipts.h"
 
 namespace leafsign {
 
@@ -13,15 +12,108 @@ Status KeyStore::Load(const Unlock& unlock) {
   // Both places are written once before any key is, so that a disk that still fails costs no leaf.
   RETURN_IF_ERROR(journal().Write(
       [&](Database& database) { return PutSetting(database, kCompleteSetting, RandomString(8)); }));
+  RETURN_IF_ERROR(NoteRestore());
   RETURN_IF_ERROR(LoadKeys(*this, keys_));
   RETURN_IF_ERROR(Follow());
+  RETURN_IF_ERROR(witness().shared() ? AwaitVouching() : absl::OkStatus());
   RETURN_IF_ERROR(WitnessLedgerHead());
-  if (const Status authentic = store_file().CheckAuthentic(); !authentic.ok()) {
-    spdlog::warn("{}", MessageOf(authentic));
+  return Administer([&]() -> Status {
+    const Status asked = Consult();
+    RETURN_IF_ERROR(absl::IsFailedPrecondition(asked) ? absl::OkStatus() : asked);
+    if (const Status authentic = store_file().CheckAuthentic(); !authentic.ok()) {
+      spdlog::warn("{}", MessageOf(authentic));
+      return absl::OkStatus();
+    }
+    const stored::StoreRecord record = store_file().record();
+    RETURN_IF_ERROR(record.never_served() && asked.ok() ? AnchorNewStore() : absl::OkStatus());
+    RETURN_IF_ERROR(record.rollback_pending() ? LockAll("", "the store was rolled back")
+                                              : absl::OkStatus());
+    return CompleteWitness();
+  });
+}
+
+// Another replica that can vouch does so at its next look, so the store need not open paused.
+Status KeyStore::AwaitVouching() {
+  constexpr int kLooks = 10;
+  for (int look = 0; look < kLooks && !anchoring().current(); ++look) {
+    options().sleep(absl::Milliseconds(100));
+    RETURN_IF_ERROR(Follow());
   }
-  return store_file().record().rollback_pending()
-             ? Administer([&] { return LockAfterRollback(*this, ""); })
-             : absl::OkStatus();
+  return absl::OkStatus();
+}
+
+Status KeyStore::NoteRestore() {
+  const StatusOr<std::string> restored = Setting(kRestoredSetting);
+  RETURN_IF_ERROR(UnlessMissing(restored.status()));
+  const bool witnessed = store_file().CheckAuthentic().ok();
+  if (restored.ok()) {
+    const std::string detail =
+        *restored +
+        (witnessed ? "" : ", without the witness: later disables and deletions are undone");
+    RETURN_IF_ERROR(ledger().Record(
+        {Act("leafsignd", "restore", detail), "", [&](Database& database) -> Status {
+           RETURN_IF_ERROR(witnessed ? absl::OkStatus()
+                                     : PutSetting(database, kUnwitnessedSetting, ""));
+           return RemoveSetting(database, kRestoredSetting);
+         }}));
+  }
+  const Status unwitnessed_now = Setting(kUnwitnessedSetting).status();
+  unwitnessed() = unwitnessed_now.ok();
+  return UnlessMissing(unwitnessed_now);
+}
+
+// With a new identity, no copy of it can have anything that it has. So it needs nobody's word.
+Status KeyStore::AnchorNewStore() {
+  if (keys_.All().empty() && anchoring().verdict() != rules::Verdict::kBehind) {
+    RETURN_IF_ERROR(store_file().Renew());
+    RETURN_IF_ERROR(anchoring().TakeOver(History::kBegin, 0));
+  }
+  return store_file().Change([](stored::StoreRecord& record) { record.clear_never_served(); });
+}
+
+Anchoring::Keys KeyStore::KeysForAnchor() const {
+  const std::vector<HeldKey*> all = keys_.All();
+  return {!all.empty(), std::ranges::all_of(all, [](const HeldKey* key) {
+            return key->deleted() || key->Ask(rules::HasWitness);
+          })};
+}
+
+Status KeyStore::Consult() {
+  if (anchoring().current()) {
+    return absl::OkStatus();
+  }
+  const rules::Verdict before = anchoring().verdict();
+  RETURN_IF_ERROR(anchoring().Consult(KeysForAnchor()));
+  if (anchoring().verdict() != rules::Verdict::kBehind || before == rules::Verdict::kBehind) {
+    return absl::OkStatus();
+  }
+  spdlog::error("the anchor shows that this store was rolled back; locking its stateful keys");
+  return LockAll("", "the anchor proves a rollback");
+}
+
+// The note in the store's own file makes the next start finish this, if a crash comes in between.
+Status KeyStore::LockAll(std::string_view caller, std::string_view cause, int64_t later_than) {
+  const bool authentic = store_file().CheckAuthentic().ok();
+  if (authentic) {
+    RETURN_IF_ERROR(store_file().Renew(/*rollback_pending=*/true, later_than));
+  }
+  for (HeldKey* key : keys_.Stateful()) {
+    if (!key->Ask(rules::IsLocked)) {
+      RETURN_IF_ERROR(key->Apply(rules::RolledBack(), Act(caller, "lock", cause)));
+    }
+  }
+  const auto finish = [](stored::StoreRecord& record) { record.clear_rollback_pending(); };
+  return authentic ? store_file().Change(finish) : absl::OkStatus();
+}
+
+Status KeyStore::CompleteWitness() {
+  for (HeldKey* key : keys_.All()) {
+    if (!key->algorithm().stateful() && !key->Ask(rules::HasWitness)) {
+      RETURN_IF_ERROR(key->Apply(rules::Create()));
+    }
+  }
+  ASSIGN_OR_RETURN(const std::string wrapped, Setting(kStoreKeySetting));
+  return witness().KeepStoreKey(wrapped);
 }
 
 Status KeyStore::Administer(const Work& act) {
@@ -102,7 +194,8 @@ Status KeyStore::LearnFromEtcd(Witness::Readings readings) {
     }
   }
   keys_.AssignNames();
-  return Purge(deleted);
+  RETURN_IF_ERROR(Purge(deleted));
+  return anchoring().Consult(KeysForAnchor());
 }
 
 Status KeyStore::WitnessLedgerHead() {
@@ -110,8 +203,12 @@ Status KeyStore::WitnessLedgerHead() {
   if (witnessed_sequence_ == head.sequence() || !store_file().CheckAuthentic().ok()) {
     return absl::OkStatus();
   }
-  RETURN_IF_ERROR(store_file().Change(
-      [&](stored::StoreRecord& record) { *record.mutable_ledger_head() = head; }));
+  RETURN_IF_ERROR(store_file().Change([&](stored::StoreRecord& record) {
+    *record.mutable_ledger_head() = head;
+    if (const std::optional<rules::Step> step = anchoring().step()) {
+      *record.mutable_step() = ToStored(*step);  // So that losing a key's file does not lose it.
+    }
+  }));
   witnessed_sequence_ = head.sequence();
   return absl::OkStatus();
 }
@@ -124,6 +221,7 @@ Status KeyStore::Settle() {
       RETURN_IF_ERROR(RefusalIn(given) ? absl::OkStatus() : given);
     }
   }
+  witnessed_sequence_ = UINT64_MAX;  // Giving back takes steps, but makes no entries.
   RETURN_IF_ERROR(WitnessLedgerHead());
   return journal().Checkpoint();
 }

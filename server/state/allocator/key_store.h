@@ -30,6 +30,15 @@ class KeyStore : public Storage {
   StatusOr<HeldKey*> Admit(const stored::KeyPair& pair, rules::Record record, v1::LedgerEntry act);
   Status Purge(const std::vector<HeldKey*>& deleted);
 
+  // These need the turn too. Consult asks the anchor about a store that is not current, and locks
+  // one that is behind.
+  Status Consult();
+  // A rollback of one key is a rollback of all, and of the store's memory of what it has imported.
+  // So it takes a new identity, whose time is after `later_than`.
+  Status LockAll(std::string_view caller, std::string_view cause, int64_t later_than = 0);
+  // Gives a witness what it lacks to bring the keys back, apart from locked keys.
+  Status CompleteWitness();
+
   // Tells the witness the ledger's head, if that has moved.
   Status WitnessLedgerHead();
   // Once no call is under way: gives back the leaves that were never handed out.
@@ -44,6 +53,10 @@ class KeyStore : public Storage {
 
  private:
   StatusOr<std::unique_ptr<HeldKey>> NewKey(const stored::KeyPair& pair, rules::Record record);
+  Status AwaitVouching();
+  Status NoteRestore();
+  Status AnchorNewStore();
+  Anchoring::Keys KeysForAnchor() const;
   Status LearnFromEtcd(Witness::Readings readings);
 
   KeyTable keys_;

@@ -85,6 +85,13 @@ std::vector<HeldKey*> KeyTable::All() const {
   return all;
 }
 
+std::vector<HeldKey*> KeyTable::Stateful() const {
+  std::vector<HeldKey*> keys = All();
+  std::erase_if(keys,
+                [](const HeldKey* key) { return !key->algorithm().stateful() || key->deleted(); });
+  return keys;
+}
+
 void KeyTable::RemoveName(const HeldKey& key) {
   const Lock lock(mutex_);
   ByVersion& versions = by_name_.at(key.pair().name());

@@ -35,6 +35,7 @@ class KeyTable {
                              const std::function<bool(const std::string&)>& wanted) const;
   std::vector<HeldKey*> AllNamed() const;
   std::vector<HeldKey*> All() const;
+  std::vector<HeldKey*> Stateful() const;  // Hidden ones too, but not deleted ones.
 
   // A version that is being generated holds its name.
   struct Generation {

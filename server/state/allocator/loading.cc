@@ -4,6 +4,7 @@
 
 #include "api/ledger_chain.h"
 #include "crypto/check.h"
+#include "server/state/anchor/etcd_anchoring.h"
 #include "server/state/rules/merge.h"
 #include "server/state/witness/file_witness.h"
 
@@ -52,6 +53,7 @@ StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& 
   std::optional<KeyRecord> witnessed;
   if (reading.record) {
     LEAFSIGN_CHECK(witnessed.emplace().ParseFromString(*reading.record));
+    storage.anchoring().NoteStep(FromStored(witnessed->step()));
   }
   if (!row.record && !witnessed) {
     if (row.damaged) {
@@ -86,7 +88,6 @@ StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& 
 
 // A restored or copied journal may be out of date, so it does not vouch for marks against etcd.
 Status DoubtIfCopied(Storage& storage, std::map<std::string, Row>& rows) {
-  constexpr std::string_view kStampSetting = "stamp";
   ASSIGN_OR_RETURN(const stored::FileStamp stamp,
                    StampOf(storage.data_directory().file(), Journal::kFileName));
   const StatusOr<std::string> former = storage.Setting(kStampSetting);
@@ -103,6 +104,7 @@ Status DoubtIfCopied(Storage& storage, std::map<std::string, Row>& rows) {
         RETURN_IF_ERROR(PutKeyRecord(database, storage.keyring(), *row.record));
       }
     }
+    RETURN_IF_ERROR(PutSetting(database, kUnvouchedSetting, ""));
     return PutSetting(database, kStampSetting, stamp.SerializeAsString());
   });
 }

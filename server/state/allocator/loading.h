@@ -5,7 +5,7 @@
 
 namespace leafsign {
 
-// In a cluster this reads only the journal, and following.h does the rest.
+// In a cluster this reads only the journal, and KeyStore::Follow does the rest.
 Status LoadKeys(Storage& storage, KeyTable& table);
 
 }  // namespace leafsign

@@ -35,7 +35,8 @@ Status ActOn(KeyStore& store, const std::string& caller, const stored::Receipt& 
              Proof proof) {
   if (proof == Proof::kRollback) {
     spdlog::error("a receipt proves that this store was rolled back; locking its stateful keys");
-    RETURN_IF_ERROR(LockAfterRollback(store, caller, receipt.identity_time()));
+    RETURN_IF_ERROR(store.anchoring().EndHistory());
+    RETURN_IF_ERROR(store.LockAll(caller, "a receipt proves a rollback", receipt.identity_time()));
   }
   HeldKey* key = store.keys().FindById(receipt.key_id());
   if (proof == Proof::kNothing || key == nullptr || key->deleted()) {
@@ -43,7 +44,7 @@ Status ActOn(KeyStore& store, const std::string& caller, const stored::Receipt& 
   }
   const auto share = static_cast<int>(receipt.leaf() / key->pair().share_size());
   return key->Apply(
-      rules::CloseShare{share},
+      rules::CloseShares{rules::SetOf({share})},
       Act(caller, "close-share",
           fmt::format("share {}: a receipt shows that leaf {} was used", share, receipt.leaf())));
 }
@@ -82,22 +83,6 @@ Status CheckReceipt(KeyStore& store, const std::string& caller, std::string_view
         proof = proof.value_or(Judge(store, shown));
         return ActOn(store, caller, shown, *proof);
       });
-}
-
-// The note in the store's own file makes the next start finish this, if a crash comes in between.
-Status LockAfterRollback(KeyStore& store, std::string_view caller, int64_t proving_time) {
-  const bool authentic = store.store_file().CheckAuthentic().ok();
-  if (authentic) {
-    RETURN_IF_ERROR(store.store_file().Renew(/*rollback_pending=*/true, proving_time));
-  }
-  for (HeldKey* key : store.keys().AllNamed()) {
-    if (key->algorithm().stateful() && !key->Ask(rules::WhyUnavailable)) {
-      RETURN_IF_ERROR(
-          key->Apply(rules::RolledBack(), Act(caller, "lock", "a receipt proves a rollback")));
-    }
-  }
-  const auto finish = [](stored::StoreRecord& record) { record.clear_rollback_pending(); };
-  return authentic ? store.store_file().Change(finish) : absl::OkStatus();
 }
 
 }  // namespace leafsign

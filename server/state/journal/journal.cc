@@ -63,7 +63,7 @@ Status Journal::Prepare(bool may_create) {
   if (tables != 0 && application != kApplicationId) {
     return DamagedJournal("it is not a leafsign journal");
   }
-  if (tables != 0 && version != kFormatVersion) {
+  if (tables != 0 && (version < 1 || version > kFormatVersion)) {
     return version > kFormatVersion ? NewerFormat("the journal")
                                     : DamagedJournal("it has no version");
   }
@@ -152,12 +152,20 @@ Status Journal::Backup(const ChunkSink& sink) {
   }
 }
 
+Status RaiseFormat(Database& database) {
+  return database.RunScript(fmt::format("PRAGMA user_version = {}", kFormatVersion));
+}
+
 StatusOr<std::string> GetSetting(Database& database, std::string_view name) {
   return database.Fetch("SELECT value FROM settings WHERE name = ?", {name});
 }
 
 Status PutSetting(Database& database, std::string_view name, std::string_view value) {
   return database.Run("REPLACE INTO settings VALUES (?, ?)", {name, value});
+}
+
+Status RemoveSetting(Database& database, std::string_view name) {
+  return database.Run("DELETE FROM settings WHERE name = ?", {name});
 }
 
 }  // namespace leafsign

@@ -41,9 +41,13 @@ class Journal {
   bool backing_up_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
+// From then on, an older release refuses the journal.
+Status RaiseFormat(Database& database);
+
 // The named values in the `settings` table. Reading one that is not there is kNotFound.
 StatusOr<std::string> GetSetting(Database& database, std::string_view name);
 Status PutSetting(Database& database, std::string_view name, std::string_view value);
+Status RemoveSetting(Database& database, std::string_view name);
 
 Status NoStoreIn(std::string_view directory);
 

@@ -19,6 +19,8 @@ constexpr std::string_view kCheckpoint = "ledger checkpoint";
 
 constexpr const char* kEntriesAfter =
     "SELECT sequence, sealed FROM ledger WHERE sequence > ? ORDER BY sequence LIMIT ?";
+constexpr const char* kNewestEntries =
+    "SELECT sequence, sealed FROM ledger ORDER BY sequence DESC LIMIT ?";
 
 int64_t Signed(uint64_t sequence) {
   return static_cast<int64_t>(std::min<uint64_t>(sequence, INT64_MAX));
@@ -69,9 +71,7 @@ StatusOr<bool> Ledger::Holds(const v1::LedgerPosition& position) {
 
 Status Ledger::Load(const v1::LedgerPosition& witnessed) {
   ASSIGN_OR_RETURN(const v1::LedgerPosition checkpoint, Checkpoint());
-  ASSIGN_OR_RETURN(
-      const auto newest,
-      Select("SELECT sequence, sealed FROM ledger ORDER BY sequence DESC LIMIT 8", {}));
+  ASSIGN_OR_RETURN(const auto newest, Select(kNewestEntries, {8}));
   const v1::LedgerPosition head = newest.empty() ? checkpoint : PositionOf(newest.front());
   ASSIGN_OR_RETURN(const bool has_witnessed, Holds(witnessed));
 
@@ -131,9 +131,22 @@ Ledger::Expectation::~Expectation() {
 bool Ledger::Enqueue(std::vector<Draft> drafts, Done done) {
   LEAFSIGN_CHECK(!drafts.empty());
   const Lock lock(mutex_);
+  waiting_.uses_leaves |=
+      std::ranges::any_of(drafts, [](const Draft& draft) { return draft.entry.has_leaf_index(); });
   std::ranges::move(drafts, std::back_inserter(waiting_.drafts));
   waiting_.waiters.push_back(std::move(done));
   return waiting_.waiters.size() == 1;
+}
+
+// The confirmation comes first, since a retry releases whatever the ledger holds.
+Status Ledger::Write(Group& group, v1::LedgerPosition& head) {
+  RETURN_IF_ERROR(group.uses_leaves ? anchoring_->Confirm() : absl::OkStatus());
+  return journal_.Write([&](Database& database) -> Status {
+    for (Draft& draft : group.drafts) {
+      RETURN_IF_ERROR(Insert(database, draft, head));
+    }
+    return absl::OkStatus();
+  });
 }
 
 void Ledger::Commit() {
@@ -141,15 +154,15 @@ void Ledger::Commit() {
   ready_.wait_for(lock, kLongestCommitDelay, [&]() REQUIRES(mutex_) { return expected_ == 0; });
   ready_.wait(lock, [&]() REQUIRES(mutex_) { return !committing_; });
   committing_ = true;
+  if (waiting_.uses_leaves) {
+    lock.unlock();
+    anchoring_->Pace();
+    lock.lock();
+  }
   Group group = std::exchange(waiting_, {});
   v1::LedgerPosition head = head_;
   lock.unlock();
-  const Status outcome = journal_.Write([&](Database& database) -> Status {
-    for (Draft& draft : group.drafts) {
-      RETURN_IF_ERROR(Insert(database, draft, head));
-    }
-    return absl::OkStatus();
-  });
+  const Status outcome = Write(group, head);
   lock.lock();
   if (outcome.ok()) {
     head_ = head;
@@ -179,6 +192,12 @@ StatusOr<std::optional<v1::LedgerEntry>> Ledger::FindRetry(std::string_view retr
     return std::nullopt;
   }
   return std::move(entries.front());
+}
+
+StatusOr<std::optional<v1::LedgerEntry>> Ledger::LastSignature() {
+  ASSIGN_OR_RETURN(const auto newest, Select(kNewestEntries, {kPruneStep}));
+  const auto found = std::ranges::find(newest, kSignAction, &v1::LedgerEntry::action);
+  return found != newest.end() ? std::optional(*found) : std::nullopt;
 }
 
 StatusOr<v1::ListLedgerResponse> Ledger::List(const v1::ListLedgerRequest& request) {

@@ -9,6 +9,7 @@
 #include "common/mutex.h"
 #include "leafsign/v1/store_service.pb.h"
 #include "server/custody/keyring.h"
+#include "server/state/anchor/anchoring.h"
 #include "server/state/journal/journal.h"
 
 namespace leafsign {
@@ -31,6 +32,9 @@ class Ledger {
 
   Ledger(Journal& journal, const Keyring& keyring, Clock clock)
       : journal_(journal), keyring_(keyring), clock_(std::move(clock)) {}
+
+  // From now on, no entry for a leaf is committed unless this confirms it.
+  void ConfirmWith(Anchoring& anchoring) { anchoring_ = &anchoring; }
 
   // Finds the head. If the journal has lost entries up to `witnessed`, it records the gap.
   Status Load(const v1::LedgerPosition& witnessed);
@@ -63,6 +67,9 @@ class Ledger {
   // The newest entry with this key, if it is within the retry window.
   StatusOr<std::optional<v1::LedgerEntry>> FindRetry(std::string_view retry_key);
 
+  // It looks only at the newest entries.
+  StatusOr<std::optional<v1::LedgerEntry>> LastSignature();
+
   StatusOr<v1::ListLedgerResponse> List(const v1::ListLedgerRequest& request);
   StatusOr<v1::PruneLedgerResponse> Prune(std::string_view caller,
                                           const v1::PruneLedgerRequest& request);
@@ -71,8 +78,10 @@ class Ledger {
   struct Group {
     std::vector<Draft> drafts;
     std::vector<Done> waiters;
+    bool uses_leaves = false;
   };
 
+  Status Write(Group& group, v1::LedgerPosition& head);
   Status Insert(Database& database, Draft& draft, v1::LedgerPosition& head) const;
   // The sound entries among the (sequence, sealed) rows that `sql` selects.
   StatusOr<std::vector<v1::LedgerEntry>> Select(const char* sql,
@@ -84,6 +93,7 @@ class Ledger {
   Journal& journal_;
   const Keyring& keyring_;
   Clock clock_;
+  Anchoring* anchoring_ = nullptr;
   Mutex pruning_;
 
   mutable Mutex mutex_;

@@ -42,7 +42,7 @@ Outcome ActEvenIfLocked(const Key& key, Record record) {
   if (key.record.deleted) {
     return Refusal::kDeleted;
   }
-  if (!IsLocked(key) || key.witness != WitnessKind::kNoAuthenticFile) {
+  if (!IsLocked(key) || HasWitness(key)) {
     return Act(key, std::move(record));
   }
   Transition transition = {{std::move(record), key.witness, key.stale}};
@@ -165,7 +165,7 @@ Outcome On(const Key& key, const Recover& event) {
     return Refusal::kNotLocked;
   }
   Record record = DistrustedRecord(key);
-  if (!OpenFromReserve(record, event.share)) {
+  if (event.share && !OpenFromReserve(record, *event.share)) {
     return Refusal::kNotInReserve;
   }
   record.rolled_back = false;
@@ -183,9 +183,13 @@ Outcome On(const Key& key, const RolledBack&) {
   return ActEvenIfLocked(key, std::move(record));
 }
 
-Outcome On(const Key& key, const CloseShare& event) {
+Outcome On(const Key& key, const CloseShares& event) {
   Record record = SettledRecord(key);
-  CloseForAll(key, record, event.share);
+  for (int share = 0; share < std::ssize(record.shares); ++share) {
+    if (Has(event.shares, share)) {
+      CloseForAll(key, record, share);
+    }
+  }
   return ActEvenIfLocked(key, std::move(record));
 }
 
@@ -214,10 +218,25 @@ Outcome On(const Key& key, const FinishImport& event) {
   return ActUnlessLocked(key, std::move(record));
 }
 
+// These put no leaf to use, so they need no anchor.
+template <class Happening>
+constexpr bool kNeedsNoAnchor = std::is_constructible_v<
+    std::variant<Start, Merge, Repair, Switch, Delete, RolledBack, CloseShares>, Happening>;
+
 }  // namespace
 
-Outcome Next(const Key& key, const Event& event) {
-  return std::visit([&](const auto& happening) { return On(key, happening); }, event);
+Outcome Next(const Key& key, const Event& event, bool current) {
+  Outcome outcome = std::visit(
+      [&]<class Happening>(const Happening& happening) {
+        const bool paused = !current && !key.record.shares.empty() && !kNeedsNoAnchor<Happening>;
+        return paused ? Outcome(Refusal::kPaused) : On(key, happening);
+      },
+      event);
+  // Deleting closes a reserve without using it, so that need not cost other keys theirs.
+  if (auto* done = std::get_if<Transition>(&outcome); done && !done->after.record.deleted) {
+    done->taken = SetOf(ReserveShares(key.record)) & ~SetOf(ReserveShares(done->after.record));
+  }
+  return outcome;
 }
 
 // The witness may have taken the reservation back all the same.

@@ -34,13 +34,13 @@ struct OpenShare {
   int share;
 };
 struct Recover {
-  int share;
+  std::optional<int> share;  // From the reserve, if any is left.
 };
-// A receipt has proved a rollback.
+// The anchor or a receipt has proved a rollback, or the operator cannot rule one out.
 struct RolledBack {};
-// A receipt has shown that this share was used.
-struct CloseShare {
-  int share;
+// These shares are known to have been used.
+struct CloseShares {
+  ShareSet shares;
 };
 struct Depart {
   std::vector<int> shares;
@@ -49,17 +49,17 @@ struct Depart {
 // Steps 1 and 3 of an import; see transfer.h.
 struct BeginImport {
   Record incoming;
-  Arrivals noted;
+  ShareSet noted;
 };
 struct FinishImport {
   Record incoming;
-  Arrivals noted;
+  ShareSet noted;
   uint32_t slots;
 };
 
 using Event =
     std::variant<Create, Start, Merge, Repair, Reserve, GiveBack, Switch, Delete, OpenShare,
-                 Recover, RolledBack, CloseShare, Depart, BeginImport, FinishImport>;
+                 Recover, RolledBack, CloseShares, Depart, BeginImport, FinishImport>;
 
 // What a write to etcd means to the other replicas.
 enum class News : uint8_t {
@@ -79,10 +79,12 @@ struct Write {
 struct Transition {
   Key after;
   std::vector<Write> writes = {};
+  ShareSet taken = 0;  // Out of the reserve, for the anchor's list.
 };
 
 using Outcome = std::variant<Transition, Refusal>;
-Outcome Next(const Key& key, const Event& event);
+// `current` says that the anchor vouches for the store. If so, a write to the witness is a step.
+Outcome Next(const Key& key, const Event& event, bool current);
 
 // The key after one of the transition's writes has failed, and may or may not have happened.
 Key AfterFailure(Key before, const Transition& transition);

@@ -5,8 +5,7 @@
 namespace leafsign::rules {
 
 bool IsLocked(const Key& key) {
-  return !key.record.shares.empty() &&
-         (key.witness == WitnessKind::kNoAuthenticFile || key.record.rolled_back);
+  return !key.record.shares.empty() && (!HasWitness(key) || key.record.rolled_back);
 }
 
 std::optional<Refusal> WhyUnavailable(const Key& key) {
@@ -60,6 +59,9 @@ Record DistrustedRecord(const Key& key) {
     Share& share = record.shares[i];
     if (IsOwn(record, share) || (key.stale && key.stale->shares[i].state == Share::State::kHeld)) {
       Close(record, share);
+      if (share.departure && key.witness != WitnessKind::kEtcd) {
+        share.departure->recipient.clear();  // No more bundles: another copy may have kept it.
+      }
     } else if (share.state == Share::State::kArriving) {
       share.state = Share::State::kAbsent;
     }
@@ -80,8 +82,7 @@ Proof JudgeReceipt(const Key* key, uint64_t leaf, bool should_know) {
     return Proof::kNothing;
   }
   // Without its witness file, a key knows only what its journal does, which may just be a backup.
-  const bool went_back = (should_know || held) && key->witness != WitnessKind::kNoAuthenticFile;
-  return went_back ? Proof::kRollback : Proof::kShareWasUsed;
+  return (should_know || held) && HasWitness(*key) ? Proof::kRollback : Proof::kShareWasUsed;
 }
 
 }  // namespace leafsign::rules

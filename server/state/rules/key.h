@@ -8,6 +8,7 @@ namespace leafsign::rules {
 enum class Refusal : uint8_t {
   kDeleted,
   kLocked,
+  kPaused,
   kDisabled,
   kExhausted,
   kNotLocked,
@@ -15,6 +16,7 @@ enum class Refusal : uint8_t {
   kNotInReserve,
 };
 
+inline bool HasWitness(const Key& key) { return key.witness != WitnessKind::kNoAuthenticFile; }
 // Nothing shows which of its leaves are unused.
 bool IsLocked(const Key& key);
 // Absent unless the key is deleted or locked.

@@ -50,6 +50,14 @@ std::vector<int> ReserveShares(const Record& record) {
                      [](const Share& share) { return share.state == Share::State::kReserve; });
 }
 
+ShareSet SetOf(const std::vector<int>& shares) {
+  ShareSet set = 0;
+  for (const int share : shares) {
+    set |= 1U << share;
+  }
+  return set;
+}
+
 uint64_t LeavesPastMarks(const Record& record) {
   uint64_t leaves = 0;
   for (const Share& share : record.shares) {

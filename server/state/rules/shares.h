@@ -15,6 +15,7 @@ bool IsOwn(const Record& record, const Share& share);   // Held by this slot.
 bool IsOpen(const Record& record, const Share& share);  // That, and with leaves left.
 std::vector<int> OpenShares(const Record& record);
 std::vector<int> ReserveShares(const Record& record);
+ShareSet SetOf(const std::vector<int>& shares);
 uint64_t LeavesPastMarks(const Record& record);
 // The first leaf at or after `from` that is past the mark of an open share.
 std::optional<uint64_t> UnreservedLeaf(const Record& record, uint64_t from);

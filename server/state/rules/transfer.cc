@@ -9,8 +9,6 @@ bool HasGoneTo(const Share& share, const std::string& recipient) {
   return share.departure && share.departure->recipient == recipient;
 }
 
-bool Has(Arrivals arrivals, int share) { return (arrivals >> share & 1) != 0; }
-
 }  // namespace
 
 bool CanDepart(const Record& record, const Share& share, const std::string& recipient) {
@@ -47,7 +45,7 @@ std::vector<int> SharesIn(const Record& incoming) {
   return shares;
 }
 
-void NoteArriving(Record& record, const Record& incoming, Arrivals noted) {
+void NoteArriving(Record& record, const Record& incoming, ShareSet noted) {
   for (const int share : SharesIn(incoming)) {
     if (record.shares[share].state == Share::State::kAbsent && !Has(noted, share)) {
       record.shares[share].state = Share::State::kArriving;
@@ -55,14 +53,7 @@ void NoteArriving(Record& record, const Record& incoming, Arrivals noted) {
   }
 }
 
-Arrivals WithArrivalOf(const Record& incoming, Arrivals noted) {
-  for (const int share : SharesIn(incoming)) {
-    noted |= 1U << share;
-  }
-  return noted;
-}
-
-void TakeIn(Record& record, const Record& incoming, Arrivals noted, uint32_t slots) {
+void TakeIn(Record& record, const Record& incoming, ShareSet noted, uint32_t slots) {
   for (const int number : SharesIn(incoming)) {
     Share& here = record.shares[number];
     const Share& imported = incoming.shares[number];

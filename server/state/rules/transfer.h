@@ -18,11 +18,8 @@ Record AsSent(const Record& record, const std::vector<int>& shares, const std::s
 //   1. The key notes as arriving the shares that the store's file does not know.
 //   2. The store's file notes them. Of two hard-linked copies of a witness, only one can do that.
 //   3. The key takes in the shares that are arriving, and that the store's file has noted.
-using Arrivals = uint32_t;  // A bit for each share of one key.
-
 std::vector<int> SharesIn(const Record& incoming);
-void NoteArriving(Record& record, const Record& incoming, Arrivals noted);
-Arrivals WithArrivalOf(const Record& incoming, Arrivals noted);
-void TakeIn(Record& record, const Record& incoming, Arrivals noted, uint32_t slots);
+void NoteArriving(Record& record, const Record& incoming, ShareSet noted);
+void TakeIn(Record& record, const Record& incoming, ShareSet noted, uint32_t slots);
 
 }  // namespace leafsign::rules

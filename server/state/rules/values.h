@@ -2,12 +2,17 @@
 // a clock or takes a lock, so that tests/rules can explore the very code that the daemon runs.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace leafsign::rules {
+
+using ShareSet = uint32_t;  // A bit for each share number.
+inline bool Has(ShareSet shares, int share) { return (shares >> share & 1) != 0; }
 
 // One of the equal parts of a stateful key's leaves, as one store knows it.
 struct Share {
@@ -70,6 +75,17 @@ struct Key {
   WitnessKind witness = WitnessKind::kNoAuthenticFile;
   std::optional<Record> stale = {};  // What a witness file that is not authentic says.
   Reservation reservation = {};
+};
+
+// How far a store has got. Its witness and its anchor each hold the last step that they have seen.
+struct Step {
+  uint64_t count = 0;
+  uint64_t token = 0;  // Random, since two copies of a disk can reach the same count.
+  uint64_t previous_token = 0;
+  uint64_t confirmed_count = 0;  // The last count that the disk knows to have reached the anchor.
+  uint64_t history =
+      0;  // Random. It names a run of steps whose `taken_at` misses nothing; 0 is none.
+  std::array<uint64_t, 32> taken_at = {};  // When any key last took that share from its reserve.
 };
 
 }  // namespace leafsign::rules

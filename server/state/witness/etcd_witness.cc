@@ -30,6 +30,11 @@ StatusOr<std::optional<stored::Cluster>> ReadCluster(SharedTable& table) {
   return cluster;
 }
 
+StatusOr<bool> HasKeys(SharedTable& table) {
+  ASSIGN_OR_RETURN(const SharedTable::Rows keys, table.Scan(std::string(kKeyRows)));
+  return !keys.empty();
+}
+
 Status WriteCluster(SharedTable& table, const Keyring& store_key,
                     const stored::WrappedStoreKey& wrapped, bool replace) {
   stored::Cluster cluster;
@@ -109,11 +114,18 @@ Status EtcdWitness::Write(WitnessEntry& entry, std::string_view record, rules::N
   return written;
 }
 
+Status EtcdWitness::Announce(const SharedTable::Rows& expected, SharedTable::Rows changes) {
+  changes[kNewsRow] = Hex(RandomString(16));
+  return table_.Swap(expected, changes);
+}
+
 Status EtcdWitness::Look(const Learn& learn) {
   const absl::Time start = options_.uptime();
   ASSIGN_OR_RETURN(std::string news, table_.Get(kNewsRow));
   Lock lock(mutex_);
-  if (news != news_ || !failure_.ok() || start - surveyed_at_ > kLongestWithoutSurvey) {
+  const bool outage = !failure_.ok() || options_.uptime() - current_at_ >= kLease;
+  outages_ += outage ? 1 : 0;
+  if (news != news_ || outage || start - surveyed_at_ > kLongestWithoutSurvey) {
     lock.unlock();
     RETURN_IF_ERROR(CheckCluster());
     ASSIGN_OR_RETURN(SharedTable::Rows rows, table_.Scan(std::string(kKeyRows)));

@@ -29,6 +29,11 @@ class EtcdWitness final : public Witness {
   Status CheckInTouch() const override;
   void AwaitReplicas() const override { options_.sleep(kLease); }
 
+  // Swaps rows that are not records, and has every replica look.
+  Status Announce(const SharedTable::Rows& expected, SharedTable::Rows changes);
+  // How often it has been out of touch, in which time etcd may have been restored.
+  uint64_t outages() const { return outages_; }
+
  private:
   std::string RowOf(const std::string& name) const;
   StatusOr<WitnessReading> Unseal(const std::string& name, std::string row) const;
@@ -38,6 +43,7 @@ class EtcdWitness final : public Witness {
   SharedTable& table_;
   const Keyring& keyring_;
 
+  std::atomic<uint64_t> outages_ = 0;
   mutable Mutex mutex_;
   std::string news_ ABSL_GUARDED_BY(mutex_);  // The value of that row, up to which all is known.
   absl::Time current_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
@@ -47,6 +53,7 @@ class EtcdWitness final : public Witness {
 
 // The row that makes a cluster: the store key, under the master key. Empty if there is none.
 StatusOr<std::optional<stored::Cluster>> ReadCluster(SharedTable& table);
+StatusOr<bool> HasKeys(SharedTable& table);
 // kAborted if there is a cluster, unless `replace`.
 Status WriteCluster(SharedTable& table, const Keyring& store_key,
                     const stored::WrappedStoreKey& wrapped, bool replace);

@@ -11,6 +11,7 @@ namespace {
 using stored::FileStamp;
 
 constexpr size_t kLargestFile = size_t{64} << 20;
+constexpr const char* kStoreKeyFile = "store-key";
 constexpr int kLongestTickMilliseconds = 3000;
 constexpr std::string_view kSuperseded = "was superseded in a hard-linked copy of the witness";
 
@@ -97,6 +98,25 @@ StatusOr<WitnessReading> FileWitness::Read(const std::string& name) {
 Status FileWitness::Write(WitnessEntry& entry, std::string_view record, rules::News /*news*/) {
   const SharedLock lock(closing_);
   return fuse_.Guard([&]() REQUIRES_SHARED(closing_) { return Replace(entry, record); });
+}
+
+StatusOr<std::string> ReadStoreKey(const Directory& witness) {
+  ASSIGN_OR_RETURN(const File file, witness.file().OpenChild(kStoreKeyFile, O_RDONLY));
+  return file.ReadUpTo(kLargestFile);
+}
+
+Status FileWitness::KeepStoreKey(const std::string& wrapped) {
+  const SharedLock lock(closing_);
+  if (ReadStoreKey(directory_).value_or("") == wrapped) {
+    return absl::OkStatus();
+  }
+  return fuse_.Guard([&]() REQUIRES_SHARED(closing_) -> Status {
+    ASSIGN_OR_RETURN(const File file, CreateSuccessor(kStoreKeyFile));
+    RETURN_IF_ERROR(file.Write(wrapped));
+    RETURN_IF_ERROR(file.Sync());
+    RETURN_IF_ERROR(directory_.Rename(Next(kStoreKeyFile), kStoreKeyFile));
+    return directory_.file().Sync();
+  });
 }
 
 void FileWitness::Close() {

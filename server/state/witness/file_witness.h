@@ -12,6 +12,9 @@ namespace leafsign {
 // Of `name` in the directory `file`, or of `file` itself.
 StatusOr<stored::FileStamp> StampOf(const File& file, const std::string& name = "");
 
+// What KeepStoreKey was given, in a witness directory.
+StatusOr<std::string> ReadStoreKey(const Directory& witness);
+
 class FileWitness final : public Witness {
  public:
   FileWitness(Directory directory, const Keyring& keyring, Fuse& fuse)
@@ -25,6 +28,7 @@ class FileWitness final : public Witness {
   // successor. A failure blows the fuse.
   Status Write(WitnessEntry& entry, std::string_view record, rules::News news) override;
 
+  Status KeepStoreKey(const std::string& wrapped) override;
   void Close() override;
 
  private:

@@ -48,6 +48,9 @@ class Witness {
   // Returns once every replica either knows what has been written so far, or refuses to sign.
   virtual void AwaitReplicas() const {}
 
+  // With this and the master key, the witness alone brings every key back.
+  virtual Status KeepStoreKey(const std::string& /*wrapped*/) { return absl::OkStatus(); }
+
   virtual void Close() {}
 };
 

@@ -1,0 +1,80 @@
+#include "server/operations/resume.h"
+
+#include "server/operations/key_status.h"
+
+namespace leafsign {
+namespace {
+
+StatusOr<v1::ResumeResponse> ResumeInTurn(Store& store, const Call& call, bool dry_run) {
+  RETURN_IF_ERROR(store.Consult());
+  if (store.anchoring().verdict() == rules::Verdict::kBehind) {
+    return CheckCurrent(store);
+  }
+  v1::ResumeResponse response;
+  response.set_cause(PauseCause(store));
+  response.set_condition(ResumeCondition(store));
+  ASSIGN_OR_RETURN(const std::optional<v1::LedgerEntry> last, store.ledger().LastSignature());
+  if (last) {
+    *response.mutable_last_signature() = *last;
+  }
+  if (dry_run || response.cause().empty()) {
+    return response;
+  }
+  const bool lost = !store.store_file().CheckAuthentic().ok();
+  RETURN_IF_ERROR(RenewIfLost(store, call));
+  RETURN_IF_ERROR(
+      AcceptRestore(store, Act(call.caller, "resume",
+                               fmt::format("paused because {}; the caller is sure that {}",
+                                           response.cause(), response.condition()))));
+  if (!store.anchoring().current()) {
+    RETURN_IF_ERROR(store.anchoring().TakeOver(lost ? History::kEnd : History::kKeep, 0));
+  }
+  return response;
+}
+
+}  // namespace
+
+Status RenewIfLost(Store& store, const Call& call) {
+  if (store.store_file().CheckAuthentic().ok()) {
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(store.store_file().Renew());
+  ASSIGN_OR_RETURN(const Identity identity, store.store_file().identity());
+  return store.ledger().Record({Act(call.caller, "renew-identity", identity.Text())});
+}
+
+Status AcceptRestore(Store& store, v1::LedgerEntry act) {
+  RETURN_IF_ERROR(store.CompleteWitness());
+  RETURN_IF_ERROR(store.ledger().Record({std::move(act), "", [](Database& database) {
+                                           return RemoveSetting(database, kUnwitnessedSetting);
+                                         }}));
+  store.unwitnessed() = false;
+  return absl::OkStatus();
+}
+
+StatusOr<v1::ResumeResponse> Resume(Store& store, const Call& call,
+                                    const v1::ResumeRequest& request) {
+  StatusOr<v1::ResumeResponse> response;
+  RETURN_IF_ERROR(store.Administer(
+      [&] { return (response = ResumeInTurn(store, call, request.dry_run())).status(); }));
+  return response;
+}
+
+Status RenewIdentity(Store& store, const Call& call) {
+  return store.Administer([&]() -> Status {
+    if (store.store_file().CheckAuthentic().ok()) {
+      return Error(Code::kFailedPrecondition,
+                   "the store still has its identity; `leafsign status` shows it");
+    }
+    RETURN_IF_ERROR(store.Consult());
+    RETURN_IF_ERROR(RenewIfLost(store, call));
+    RETURN_IF_ERROR(store.CompleteWitness());
+    // A key that is not locked would sign again, and for that only the anchor can vouch.
+    const auto locked = [](const HeldKey* key) { return key->Ask(rules::IsLocked); };
+    return std::ranges::all_of(store.keys().Stateful(), locked)
+               ? store.anchoring().TakeOver(History::kEnd, 0)
+               : store.Consult();
+  });
+}
+
+}  // namespace leafsign

@@ -1,0 +1,182 @@
+// The record is an annotation in a PodTemplate, from which no pod is ever made. Unlike a ConfigMap,
+// that kind has a `generation`, which only the API server sets. The annotation names the object's
+// UID and generation, so an old one that a backup tool has put back counts as no record.
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+#include <curl/curl.h>
+#include <google/protobuf/util/json_util.h>
+
+#include "common/file.h"
+#include "server/state/anchor/anchor.h"
+#include "server/state/anchor/kubernetes.pb.h"
+
+namespace leafsign {
+namespace {
+
+constexpr const char* kAnnotation = "leafsign-anchor";
+constexpr long kTimeoutSeconds = 10;
+constexpr size_t kLargestAccountFile = size_t{64} << 10;
+constexpr long kNotFound = 404;
+constexpr long kConflict = 409;
+constexpr int kMostConflicts = 5;
+
+constexpr const char* kEmptyObject = R"({{
+  "apiVersion": "v1", "kind": "PodTemplate",
+  "metadata": {{"name": "{}", "labels": {{"velero.io/exclude-from-backup": "true"}}}},
+  "template": {{"spec": {{"containers": [{{"name": "none", "image": "registry.invalid/none"}}]}}}}
+}})";
+
+template <class Message>
+Status ParseJson(const std::string& json, Message& message) {
+  google::protobuf::util::JsonParseOptions options;
+  options.ignore_unknown_fields = true;
+  return google::protobuf::util::JsonStringToMessage(json, &message, options).ok()
+             ? absl::OkStatus()
+             : Error(Code::kUnavailable, "the Kubernetes API server's answer cannot be read");
+}
+
+std::string Stamp(const std::string& uid, int64_t generation) {
+  return fmt::format("{} {} ", uid, generation);
+}
+
+std::string RecordIn(const kubernetes::PodTemplate& object) {
+  const auto& annotations = object.template_().metadata().annotations();
+  const auto found = annotations.find(kAnnotation);
+  const std::string stamp = Stamp(object.metadata().uid(), object.metadata().generation());
+  return found != annotations.end() && found->second.starts_with(stamp)
+             ? FromHex(found->second.substr(stamp.size())).value_or("")
+             : "";
+}
+
+class KubernetesAnchor final : public Anchor {
+ public:
+  explicit KubernetesAnchor(KubernetesOptions options) : options_(std::move(options)) {}
+
+  StatusOr<std::string> Read(const Keyring& /*store_key*/) override {
+    Status found = Request("GET");
+    if (absl::IsNotFound(found)) {
+      // By apply and not by POST, since only then can a role limit `create` to one name.
+      found = Request("PATCH", "application/apply-patch+yaml",
+                      fmt::format(kEmptyObject, options_.object), "?fieldManager=leafsignd-create");
+    }
+    return found.ok() ? StatusOr<std::string>(RecordIn(object_))
+                      : absl::UnavailableError(found.message());
+  }
+
+  // It first tries the object as it was last seen. A conflict may be only about a label.
+  Status Swap(const Keyring& store_key, const std::string& expected,
+              const std::string& record) override {
+    for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
+      if (RecordIn(object_) != expected) {
+        return absl::AbortedError("");
+      }
+      const kubernetes::Metadata& seen = object_.metadata();
+      kubernetes::PodTemplate change;
+      change.mutable_metadata()->set_resource_version(seen.resource_version());
+      (*change.mutable_template_()->mutable_metadata()->mutable_annotations())[kAnnotation] =
+          Stamp(seen.uid(), seen.generation() + 1) + Hex(record);
+      std::string json;
+      (void)google::protobuf::util::MessageToJsonString(change, &json);
+      const Status written = Request("PATCH", "application/merge-patch+json", json);
+      if (written.ok()) {
+        return RecordIn(object_) == record ? written : absl::AbortedError("");
+      }
+      if (absl::IsUnavailable(written)) {
+        return written;
+      }
+      RETURN_IF_ERROR(Read(store_key).status());
+    }
+    return Error(Code::kUnavailable, "something keeps changing the anchor {}", options_.object);
+  }
+
+  std::string WhyEmpty() const override {
+    return fmt::format(
+        "its anchor, the PodTemplate {}, is new, was restored, or is another store's",
+        options_.object);
+  }
+
+  absl::Duration reservation_life() const override { return absl::Minutes(1); }
+
+ private:
+  // Each time, since the token is renewed in place.
+  StatusOr<std::string> AccountFile(const std::string& name) const {
+    const StatusOr<File> file = File::Open(options_.account_directory + "/" + name, O_RDONLY);
+    const StatusOr<std::string> text =
+        file.ok() ? file->ReadUpTo(kLargestAccountFile) : file.status();
+    if (!text.ok()) {
+      return Error(Code::kUnavailable, "--anchor kubernetes needs the pod's service account: {}",
+                   MessageOf(text.status()));
+    }
+    return std::string(absl::StripAsciiWhitespace(*text));
+  }
+
+  // On success, the answer is in `object_`.
+  Status Request(const char* method, const std::string& type = "", const std::string& body = "",
+                 const std::string& query = "") {
+    ASSIGN_OR_RETURN(const std::string space, AccountFile("namespace"));
+    ASSIGN_OR_RETURN(const std::string token, AccountFile("token"));
+    const std::string url = fmt::format("{}/api/v1/namespaces/{}/podtemplates/{}{}",
+                                        options_.server, space, options_.object, query);
+    const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
+        curl_slist_append(nullptr, ("Content-Type: " + type).c_str()), curl_slist_free_all);
+    std::string answer;
+    const curl_write_callback keep = [](char* bytes, size_t, size_t size, void* text) {
+      static_cast<std::string*>(text)->append(bytes, size);
+      return size;
+    };
+    CURL* curl = curl_.get();
+    curl_easy_reset(curl);  // It keeps its connection.
+    curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_CAINFO, (options_.account_directory + "/ca.crt").c_str());
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token.c_str());
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, kTimeoutSeconds);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    if (!body.empty()) {
+      curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+      curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.c_str());
+    }
+    const CURLcode result = curl_easy_perform(curl);
+    long code = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
+    if (result == CURLE_OK && code / 100 == 2) {
+      object_.Clear();
+      return ParseJson(answer, object_);
+    }
+    kubernetes::Failure failure;
+    if (result != CURLE_OK || !ParseJson(answer, failure).ok()) {
+      failure.set_message(result != CURLE_OK ? curl_easy_strerror(result) : std::to_string(code));
+    }
+    return Error(code == kNotFound   ? Code::kNotFound
+                 : code == kConflict ? Code::kAborted
+                                     : Code::kUnavailable,
+                 "cannot use the anchor at {}: {}", Printable(url), Printable(failure.message()));
+  }
+
+  const KubernetesOptions options_;
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(),
+                                                                  curl_easy_cleanup};
+  kubernetes::PodTemplate object_;
+};
+
+}  // namespace
+
+StatusOr<std::shared_ptr<Anchor>> OpenKubernetesAnchor(const KubernetesOptions& options) {
+  if (!options.server.starts_with("https://")) {
+    return Error(Code::kInvalidArgument,
+                 "outside a pod, --anchor kubernetes needs --kubernetes-server https://HOST:PORT");
+  }
+  if (options.object.empty() ||
+      options.object.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") !=
+          std::string::npos) {
+    return Error(Code::kInvalidArgument, "--kubernetes-object takes a-z, 0-9, dots and hyphens");
+  }
+  return std::make_shared<KubernetesAnchor>(options);
+}
+
+}  // namespace leafsign

@@ -79,6 +79,7 @@ Status TransferToServer(Session& session, const TransferFlags& flags,
   ASSIGN_OR_RETURN(const std::unique_ptr<Client> destination, Client::Connect(options));
   ASSIGN_OR_RETURN(*request.mutable_recipient(), CheckDestination(*source, *destination, flags));
   v1::ImportKeysResponse response;
+  bool none_open = false;
   for (const bool last : {false, true}) {
     request.set_keep_reserve(!last || flags.keep_reserve);
     std::string bundle;
@@ -87,7 +88,8 @@ Status TransferToServer(Session& session, const TransferFlags& flags,
       return absl::OkStatus();
     });
     if (!last && absl::IsFailedPrecondition(closed)) {
-      continue;  // There may be nothing but a reserve. Any other cause will come up again.
+      none_open = true;  // Any other cause will come up again.
+      continue;
     }
     RETURN_IF_ERROR(closed);
     const auto imported = destination->ImportKeys(
@@ -99,6 +101,9 @@ Status TransferToServer(Session& session, const TransferFlags& flags,
                    MessageOf(all));
     }
     response = *imported;
+  }
+  if (none_open) {
+    Warn("only reserve shares were left to send; any that went to another identity are not there");
   }
   return ReportImport(session, response);
 }

@@ -27,6 +27,8 @@ services:
       - journal:/var/lib/leafsign/data
       - witness:/var/lib/leafsign/witness
       - master-key:/etc/leafsign/private
+      # For the memory anchor. A tmpfs of the container's own would be emptied at every restart.
+      - /dev/shm:/dev/shm
 
   prometheus:
     <<: *confined

@@ -81,8 +81,16 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: The journal, witness or etcd of {{ $labels.instance }} cannot be written.
+          summary: The journal, witness, anchor or etcd of {{ $labels.instance }} cannot be written.
           runbook_url: docs/runbooks.md#the-store-cannot-be-written
+
+      - alert: LeafsignStorePaused
+        expr: leafsign_store_paused == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: The store of {{ $labels.instance }} waits for resume or recover.
+          runbook_url: docs/runbooks.md#the-store-is-paused
 
       # The other codes are the caller's fault, or have an alert of their own.
       - alert: LeafsignErrors

@@ -1,5 +1,7 @@
 #include "server/operations/key_status.h"
 
+#include <fmt/ranges.h>
+
 #include "api/reasons.h"
 #include "api/share_list.h"
 #include "api/time.h"
@@ -40,7 +42,19 @@ Status Refuse(std::string_view reason, fmt::format_string<Args...> format, Args&
   return WithReason(Error(Code::kFailedPrecondition, format, std::forward<Args>(args)...), reason);
 }
 
+// After a restore without the witness, that goes without saying.
+bool AnchorIsInDoubt(Storage& storage) {
+  return storage.anchoring().verdict() == rules::Verdict::kUnknown &&
+         (!storage.unwitnessed() || storage.store_file().CheckAuthentic().ok());
+}
+
 Status Paused(Storage& storage) {
+  if (!storage.unwitnessed() && !storage.store_file().CheckAuthentic().ok()) {
+    return Refuse(kStorePaused,
+                  "the store is paused: {}; mount the original witness and restart, or if that is "
+                  "gone run `leafsign recover`",
+                  PauseCause(storage));
+  }
   return Refuse(kStorePaused,
                 "the store is paused: {}; run `leafsign resume` if {}, and otherwise `leafsign "
                 "recover`",
@@ -104,12 +118,16 @@ Status Explained(const HeldKey& key, const Status& status) {
 }
 
 std::string ResumeCondition(Storage& storage) {
-  if (storage.unwitnessed()) {
-    return "those keys may be back";
+  std::vector<std::string_view> conditions;
+  if (storage.witness().shared()) {
+    conditions.emplace_back("etcd has not been restored since this slot last signed");
+  } else if (AnchorIsInDoubt(storage)) {
+    conditions.emplace_back("its disks are the newest, and not a restored snapshot or a copy");
   }
-  return storage.witness().shared()
-             ? "etcd has not been restored since this slot last signed"
-             : "its disks have not been restored or copied since it last ran";
+  if (storage.unwitnessed()) {
+    conditions.emplace_back("those keys may be back");
+  }
+  return fmt::to_string(fmt::join(conditions, " and "));
 }
 
 std::string RestoreWarning(Storage& storage) {
@@ -119,9 +137,10 @@ std::string RestoreWarning(Storage& storage) {
 }
 
 std::string PauseCause(Storage& storage) {
-  const bool unknown = storage.anchoring().verdict() == rules::Verdict::kUnknown;
-  return unknown && !storage.unwitnessed() ? storage.anchoring().WhyUnknown()
-                                           : RestoreWarning(storage);
+  const std::string restore = RestoreWarning(storage);
+  return AnchorIsInDoubt(storage)
+             ? storage.anchoring().WhyUnknown() + (restore.empty() ? "" : ", and ") + restore
+             : restore;
 }
 
 Status CheckCurrent(Storage& storage) {

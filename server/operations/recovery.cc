@@ -163,6 +163,14 @@ Status RecoverKey(Store& store, const Call& call, const v1::RecoverKeyRequest& r
                    "`leafsign recover` choose",
                    share);
     }
+    const auto only_paused = [](const HeldKey* one) {
+      return one->paused() && !one->Ask(rules::IsLocked);
+    };
+    if (!only_paused(key) && std::ranges::any_of(store.keys().Stateful(), only_paused)) {
+      return Error(Code::kFailedPrecondition,
+                   "this would lock the keys that are only paused; run `leafsign resume` first, or "
+                   "`leafsign recover` for all of them");
+    }
     const bool listed = AnchorListsAll(store, {{key, 0}});
     RETURN_IF_ERROR(Distrust(store, call, Stopped(store), listed ? History::kKeep : History::kEnd));
     RETURN_IF_ERROR(Reopen(store, call, *key, share));

@@ -5,10 +5,19 @@
 namespace leafsign {
 namespace {
 
+bool AllLocked(Store& store) {
+  return std::ranges::all_of(store.keys().Stateful(),
+                             [](const HeldKey* key) { return key->Ask(rules::IsLocked); });
+}
+
 StatusOr<v1::ResumeResponse> ResumeInTurn(Store& store, const Call& call, bool dry_run) {
   RETURN_IF_ERROR(store.Consult());
-  if (store.anchoring().verdict() == rules::Verdict::kBehind) {
-    return CheckCurrent(store);
+  // Taking the anchor would unlock nothing, and would leave the original witness behind.
+  const bool lost = !store.store_file().CheckAuthentic().ok();
+  const bool pointless = lost && !store.keys().Stateful().empty() && AllLocked(store);
+  if (store.anchoring().verdict() == rules::Verdict::kBehind ||
+      (pointless && !store.unwitnessed())) {
+    RETURN_IF_ERROR(CheckCurrent(store));
   }
   v1::ResumeResponse response;
   response.set_cause(PauseCause(store));
@@ -20,13 +29,12 @@ StatusOr<v1::ResumeResponse> ResumeInTurn(Store& store, const Call& call, bool d
   if (dry_run || response.cause().empty()) {
     return response;
   }
-  const bool lost = !store.store_file().CheckAuthentic().ok();
-  RETURN_IF_ERROR(RenewIfLost(store, call));
+  RETURN_IF_ERROR(pointless ? absl::OkStatus() : RenewIfLost(store, call));
   RETURN_IF_ERROR(
       AcceptRestore(store, Act(call.caller, "resume",
                                fmt::format("paused because {}; the caller is sure that {}",
                                            response.cause(), response.condition()))));
-  if (!store.anchoring().current()) {
+  if (!pointless && !store.anchoring().current()) {
     RETURN_IF_ERROR(store.anchoring().TakeOver(lost ? History::kEnd : History::kKeep, 0));
   }
   return response;
@@ -67,13 +75,14 @@ Status RenewIdentity(Store& store, const Call& call) {
                    "the store still has its identity; `leafsign status` shows it");
     }
     RETURN_IF_ERROR(store.Consult());
+    // A key that is not locked would sign again, and that takes the anchor's word or `resume`.
+    if (!store.anchoring().current() && !AllLocked(store)) {
+      return Error(Code::kFailedPrecondition,
+                   "the store is paused; `leafsign resume` and `leafsign recover` renew it too");
+    }
     RETURN_IF_ERROR(RenewIfLost(store, call));
     RETURN_IF_ERROR(store.CompleteWitness());
-    // A key that is not locked would sign again, and for that only the anchor can vouch.
-    const auto locked = [](const HeldKey* key) { return key->Ask(rules::IsLocked); };
-    return std::ranges::all_of(store.keys().Stateful(), locked)
-               ? store.anchoring().TakeOver(History::kEnd, 0)
-               : store.Consult();
+    return store.anchoring().TakeOver(History::kEnd, 0);
   });
 }
 

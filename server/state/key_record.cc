@@ -84,13 +84,14 @@ stored::Step ToStored(const rules::Step& step) {
   stored.set_previous_token(step.previous_token);
   stored.set_confirmed_count(step.confirmed_count);
   stored.set_history(step.history);
+  stored.set_overtaken_at(step.overtaken_at);
   stored.mutable_taken_at()->Assign(step.taken_at.begin(), step.taken_at.end());
   return stored;
 }
 
 rules::Step FromStored(const stored::Step& stored) {
-  rules::Step step = {stored.count(), stored.token(), stored.previous_token(),
-                      stored.confirmed_count(), stored.history()};
+  rules::Step step = {stored.count(),           stored.token(),   stored.previous_token(),
+                      stored.confirmed_count(), stored.history(), stored.overtaken_at()};
   std::copy_n(stored.taken_at().begin(), std::min(stored.taken_at_size(), kShares),
               step.taken_at.begin());
   return step;

@@ -3,10 +3,13 @@
 import base64
 import os
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
 from support import Container
+
+ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 class Node:
@@ -38,7 +41,7 @@ class Node:
         return path
 
     def _env(self, container, labels):
-        env = {}
+        env = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": "6443"}
         for source in (entry["configMapRef"] for entry in container["envFrom"]):
             found = self.api.get("configmap", source["name"])
             assert found or source.get("optional")
@@ -47,6 +50,14 @@ class Node:
             field = entry["valueFrom"]["fieldRef"]["fieldPath"]
             env[entry["name"]] = labels[re.fullmatch(r"metadata.labels\['(.*)'\]", field)[1]]
         return env
+
+    def account(self, name):
+        path = Path(tempfile.mkdtemp(dir=self.root))
+        path.chmod(0o755)
+        (path / "token").write_text(self.api.shell(f"kubectl -n leafsign create token {name}"))
+        (path / "namespace").write_text("leafsign")
+        shutil.copyfile(self.root / "ca.crt", path / "ca.crt")
+        return path
 
     def containers(self, pod):
         """By name, each with its `spec`."""
@@ -57,6 +68,8 @@ class Node:
         containers = {}
         for one in spec.get("initContainers", []) + spec["containers"]:
             mounts = {"/etc/hosts": self.root / "hosts"}
+            if spec.get("automountServiceAccountToken", True):
+                mounts[ACCOUNT] = self.account(spec["serviceAccountName"])
             for mount in one["volumeMounts"]:
                 mounts[mount["mountPath"]] = volumes[mount["name"]]
             env = self._env(one, pod["metadata"]["labels"])

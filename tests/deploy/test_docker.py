@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,14 @@ def volumes(config, working_container, tmp_path):
     return volumes
 
 
+@pytest.fixture
+def host_memory():
+    """Stands in for the host's /dev/shm."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        Path(folder).chmod(0o1777)
+        yield {"/dev/shm": folder}
+
+
 @pytest.fixture(scope="module")
 def services():
     file = DEPLOY / "docker/compose.yaml"
@@ -41,8 +50,8 @@ def test_the_image_adds_at_most_60_mb_to_its_base():
     assert 10e6 < whole - base <= 60e6
 
 
-def test_it_signs_and_goes_on_after_a_restart(image, config, volumes):
-    container = Container(image, volumes)
+def test_it_signs_and_goes_on_after_a_restart(image, config, volumes, host_memory):
+    container = Container(image, volumes | host_memory)
     _, *health_check = config["Healthcheck"]["Test"]
     serve = config["Entrypoint"] + config["Cmd"]
     assert container.run("id", "-u") == "65532\n"
@@ -60,10 +69,10 @@ def test_it_signs_and_goes_on_after_a_restart(image, config, volumes):
         container.run("leafsign", "verify", "--key", "k", "/bin/sh", "--signature=/var/tmp/piped")
 
 
-def test_compose_makes_a_store_once(image, services, volumes):
+def test_compose_makes_a_store_once(image, services, volumes, host_memory):
     service = services["leafsign"]
     env = {name: value for name, value in service["environment"].items() if value}
-    container = Container(image, volumes, env)
+    container = Container(image, volumes | host_memory, env)
     with container.serve(*service["entrypoint"]):
         container.create_key()
         assert container.sign() == 0
@@ -71,6 +80,7 @@ def test_compose_makes_a_store_once(image, services, volumes):
         assert container.sign() == 1
 
     kept = {mount["target"] for mount in service["volumes"]}
+    assert set(host_memory) <= kept
     assert set(volumes) - kept == {"/run/leafsign", "/var/tmp"}
     shutil.move(volumes["/var/lib/leafsign/data"] / "journal.db", volumes["/var/tmp"])
     assert "leafsignd restore" in container.run(*service["entrypoint"], status=2)
@@ -82,6 +92,6 @@ def test_compose_is_confined_and_names_real_files(services):
         assert service["read_only"] and service["cap_drop"] == ["ALL"]
         assert {port["host_ip"] for port in service.get("ports", [])} <= {"127.0.0.1"}
         for mount in service["volumes"]:
-            assert mount["type"] == "volume" or Path(mount["source"]).is_file()
+            assert mount["type"] == "volume" or Path(mount["source"]).exists()
     build = services["leafsign"]["build"]
     assert Path(build["context"], build["dockerfile"]).is_file()

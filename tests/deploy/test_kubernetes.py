@@ -12,8 +12,9 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import wait_for
+from harness import outcome, refusal, wait_for
 from kubelet import Node
+from machine import LoopDisk
 from support import DEPLOY, Server, code_blocks, run
 
 REPLICAS = [f"leafsign-{slot}.leafsign.leafsign.svc" for slot in range(3)]
@@ -108,6 +109,7 @@ def api(tmp_path):
         server = Server(
             "kube-apiserver",
             "--etcd-servers=http://127.0.0.1:12379",
+            "--authorization-mode=RBAC",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
@@ -144,12 +146,15 @@ def initialise(node, slot=0, **options):
 
 
 @contextlib.contextmanager
-def running(node, slot=0):
+def running(node, slot=0, paused=False):
     initialise(node, slot)
     daemon = node.containers(node.api.pod(slot))["leafsignd"]
     with daemon.serve(*daemon.spec["command"]):
         for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
-            daemon.run(*daemon.spec[probe]["exec"]["command"])
+            status = 2 if paused and probe == "readinessProbe" else 0
+            daemon.run(*daemon.spec[probe]["exec"]["command"], status=status)
+        if paused:
+            daemon.run("leafsign", "resume", "--yes")
         yield daemon
 
 
@@ -194,8 +199,45 @@ def test_one_pod_keeps_its_store_and_never_replaces_it(api, node):
         assert daemon.sign() == 2
 
 
+def test_the_api_server_catches_rollbacks_with_the_least_rights(api, node, site):
+    api.shell(code_blocks("Kubernetes")[2])
+    site.env["LEAFSIGN_ANCHOR"] = "kubernetes"
+    site.env["LEAFSIGN_KUBERNETES_SERVER"] = "https://127.0.0.1:6443"
+    site.env["LEAFSIGN_KUBERNETES_ACCOUNT_DIR"] = str(node.account("leafsign-anchor"))
+    anchor = "kubectl -n leafsign {} podtemplate leafsign-anchor {}".format
+    with contextlib.closing(LoopDisk(site, "ext4")) as disk:
+        site.daemon("init")
+        assert "forbidden" in site.daemon("serve", "--kubernetes-object", "other", status=2)
+        site.start().create()
+        disk.snapshot()
+        old = api.get("podtemplate", "leafsign-anchor")
+        assert old["metadata"]["labels"] == {"velero.io/exclude-from-backup": "true"}
+        api.shell(anchor("label", "team=firmware"))
+        leaves = [site.leaf() for _ in range(50)]
+
+        api.shell("kubectl -n leafsign delete rolebinding leafsign-anchor")
+        wait_for(lambda: outcome(lambda: leaves.append(site.leaf())) == "UNAVAILABLE")
+        api.shell(code_blocks("Kubernetes")[2])
+        wait_for(lambda: outcome(lambda: leaves.append(site.leaf())) == "OK")
+
+        for _ in range(2):
+            disk.roll_back()
+            assert refusal(site.start().api.sign)[1] == "KEY_LOCKED"
+            site.cli("recover", "--yes")
+            leaves += [site.leaf() for _ in range(20)]
+        assert len(set(leaves)) == len(leaves)
+
+        # A backup tool puts the object back with the volumes: in place, and then as a new one.
+        del old["metadata"]["resourceVersion"], old["metadata"]["managedFields"]
+        for restore in ("replace", "replace --force"):
+            disk.roll_back()
+            api.shell(f"kubectl {restore} -f -", input=json.dumps(old))
+            assert refusal(site.start().api.sign)[1] == "STORE_PAUSED"
+
+
 def test_three_replicas_share_a_key(api, node):
     api.shell(code_blocks("Kubernetes")[1] + code_blocks("A cluster")[0])
+    assert not api.get("rolebinding", "leafsign-anchor")
     tls = [f"--cert-file={api.root}/etcd.crt", f"--key-file={api.root}/etcd.key"]
     with etcd(api.root, 2379, *tls, f"--trusted-ca-file={api.root}/ca.crt", "--client-cert-auth"):
         with ThreadPoolExecutor() as pool:  # The pods start together, and race to make the cluster.
@@ -209,7 +251,7 @@ def test_three_replicas_share_a_key(api, node):
                 leaves.append(daemon.sign())
         api.shell("kubectl -n leafsign delete configmap leafsign-first-start")
         shutil.rmtree(node.claim("journal-leafsign-1"))
-        with running(node, 1) as daemon:
+        with running(node, 1, paused=True) as daemon:  # No other is running to vouch for it.
             leaves.append(daemon.sign())
     assert len(set(leaves)) == 4
 

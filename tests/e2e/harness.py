@@ -184,14 +184,20 @@ class Site:
         return command
 
     @contextlib.contextmanager
-    def rolled_back(self):
-        """Undoes in both directories what the block does, as a snapshot would, and starts again."""
+    def rolled_back(self, anchor="rolled back"):
+        """Undoes what the block does, as a snapshot would, and starts again.
+
+        Unless the anchor is "lost", it goes back too, so that only a receipt can tell.
+        """
         self.stop()
         disk = self.start_on_faulty_disk()
+        anchors = {path: path.read_bytes() for path in self.memory.iterdir()}
         disk("ignore", 15)
         yield
         disk("cut")
         self.process.wait(60)
+        for path, record in anchors.items():
+            path.unlink() if anchor == "lost" else path.write_bytes(record)
         self.start()
 
     def stop(self):

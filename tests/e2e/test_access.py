@@ -46,6 +46,8 @@ WHO_MAY = {
     "OpenShare": (ADMINS, ABSENT),
     "TransferKeys": (STORE_ADMINS, ABSENT),
     "ImportKeys": (STORE_ADMINS, ABSENT),
+    "Resume": (STORE_ADMINS, {}),
+    "Recover": (STORE_ADMINS, {}),
     "RenewIdentity": (STORE_ADMINS, {}),
     "Backup": (STORE_ADMINS, {}),
     "ListLedger": (STORE_ADMINS, {}),

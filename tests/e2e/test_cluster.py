@@ -105,7 +105,7 @@ def test_no_leaf_signs_twice_through_every_kind_of_fault(etcd, new_replica):
         etcd.signal(signal.SIGSTOP)
         wait_for(lambda: a.metrics()["leafsign_store_healthy"] == 0, pause=0.1)
         assert refusal(a.api.sign)[:2] == ("UNAVAILABLE", "STORE_UNAVAILABLE")
-        assert "out of touch" in a.cli("status", "--check", status=2)
+        assert "etcd" in a.cli("status", "--check", status=2)
         message, response = load.signatures[a][0]
         assert a.api.call("Verify", key="k", message=message, signature=response.signature).valid
         etcd.signal(signal.SIGCONT)
@@ -141,6 +141,26 @@ def test_no_leaf_signs_twice_through_every_kind_of_fault(etcd, new_replica):
     for site in load.signatures:
         site.cli("ledger", "export", "export")
     a.cli("ledger", "verify", *(site.root / "export" for site in load.signatures))
+
+
+def test_restoring_etcd_and_every_backup_pauses_every_replica(etcd, new_replica):
+    replicas = [new_replica(slot) for slot in range(3)]
+    replicas[0].create()
+    etcd.snapshot()
+    for site in replicas:
+        site.cli("backup", "backup")
+    leaves = [site.leaf() for site in replicas for _ in range(20)]
+    for site in replicas:
+        site.kill()
+        site.daemon("restore", "backup")
+    etcd.restore()
+    for site in replicas:
+        site.start()
+    for site in replicas:
+        assert refusal(site.api.sign)[1] == "STORE_PAUSED"
+        site.cli("recover", "--used", "none", "--yes")
+        leaves += [site.leaf() for _ in range(20)]
+    assert len(set(leaves)) == 120
 
 
 def test_the_others_know_of_an_act_when_it_returns(new_replica):

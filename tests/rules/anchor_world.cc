@@ -62,7 +62,7 @@ struct AnchorWorld : Common {
     const auto add_step = [&](const std::optional<Step>& step) {
       add(step ? step->count + 1 : 0);
       if (step) {
-        add(step->confirmed_count, step->taken_at[1], step->taken_at[2]);
+        add(step->confirmed_count, step->overtaken_at, step->taken_at[1], step->taken_at[2]);
         std::ranges::for_each(std::array{step->token, step->previous_token, step->history},
                               [&](uint64_t token) { add(name(token)); });
       }
@@ -169,6 +169,10 @@ struct AnchorWorld : Common {
     } else if (daemon.verdict == Verdict::kInterrupted) {
       Swap(daemon, daemon.step);
     } else if (daemon.verdict == Verdict::kBehind) {
+      if (daemon.step.overtaken_at == 0 && MayWrite(daemon)) {
+        daemon.disk->step.overtaken_at = daemon.step.overtaken_at =
+            daemon.seen.value_or(Step()).count;
+      }
       Lock(daemon);
     }
   }
@@ -208,9 +212,10 @@ struct AnchorWorld : Common {
     return Swap(daemon, step);
   }
 
-  // The operator resumes only the newest disk.
+  // The operator resumes only the newest disk, or one that has been told that it is not.
   bool Resume(Daemon& daemon) {
-    if (!daemon.key || daemon.verdict != Verdict::kUnknown || &daemon - daemons.data() != newest) {
+    if (!daemon.key || daemon.verdict != Verdict::kUnknown ||
+        (&daemon - daemons.data() != newest && daemon.step.overtaken_at == 0)) {
       return false;
     }
     Consult(daemon);
@@ -296,7 +301,7 @@ struct AnchorWorld : Common {
   bool Stop(Daemon& daemon) {
     if (daemon.key && daemon.verdict == Verdict::kCurrent && &daemon - daemons.data() == newest) {
       daemon.disk->step = daemon.step;
-      daemon.disk->taken_later = 0;
+      daemon.disk->taken_later &= daemons[1].disk ? ~0U : 0;  // A clone may yet swap a step in.
     }
     return std::exchange(daemon.key, {}).has_value();
   }

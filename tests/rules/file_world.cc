@@ -40,16 +40,20 @@ struct Site {
   bool running = false;
   std::optional<rules::Key> key;
   std::optional<Disk> saved;  // A backup, a copy or a snapshot, by how it is put back.
-  bool harmed = false;        // It has lost or rolled back its witness, so it may lock.
+  std::optional<WitnessDirectory> unmounted;
+  bool harmed = false;  // It has lost or rolled back its witness, so it may lock.
 
   std::string Print() const {
-    return Fingerprint(disk.Print(), running, key, saved ? saved->Print() : "", harmed).text;
+    return Fingerprint(disk.Print(), running, key, saved ? saved->Print() : "", harmed,
+                       unmounted ? Disk{{}, *unmounted}.Print() : "")
+        .text;
   }
 };
 
 // How many times each thing may still happen.
 struct Budget {
   int saves = 0, restores = 0, witness_faults = 0, rollbacks = 0, transfers = 0, switches = 0;
+  bool remounts = false;
 };
 
 struct FileWorld : Common {
@@ -282,21 +286,33 @@ struct FileWorld : Common {
     }
   }
 
+  static bool SaysDisabled(const std::optional<rules::Record>& record) {
+    return record && record->disabled;
+  }
+
+  bool Remount(Site& site) {
+    Kill(site);
+    site.disk.witness = site.unmounted.value_or(WitnessDirectory());
+    must_refuse = must_refuse && SaysDisabled(site.disk.journal);
+    return std::exchange(site.unmounted, {}).has_value();
+  }
+
   // These take effect while the process is dead.
   bool RestoreJournal(Site& site) {
     Kill(site);
     site.disk.journal = site.saved.value_or(Disk()).journal;
-    must_refuse = must_refuse && !site.harmed;
+    must_refuse = must_refuse && (!site.harmed || SaysDisabled(site.disk.witness.key));
     return site.saved && Spend(budget.restores);
   }
 
   bool HarmWitness(Site& site, const WitnessDirectory& witness, bool store_file_is_authentic) {
     Kill(site);
+    site.unmounted = budget.remounts ? std::optional(site.disk.witness) : std::nullopt;
     site.disk.witness = witness;
     site.disk.witness.key_is_authentic = false;
     site.disk.witness.store.authentic = store_file_is_authentic;
     site.harmed = true;
-    must_refuse = must_refuse && site.disk.journal && site.disk.journal->disabled;
+    must_refuse = must_refuse && (SaysDisabled(site.disk.journal) || SaysDisabled(witness.key));
     return Spend(budget.witness_faults);
   }
 
@@ -337,6 +353,7 @@ std::vector<Action<FileWorld>> ActionsAt(size_t n, bool with_faults) {
     add("mount a copy of the saved witness", [](FileWorld& world, Site& site) {
       return site.saved && world.HarmWitness(site, site.saved->witness, false);
     });
+    add("mount the original witness again", &FileWorld::Remount);
     add("lose the key's witness file", [](FileWorld& world, Site& site) {
       const StoreFile file = site.disk.witness.store;
       return world.HarmWitness(site, {std::nullopt, false, file}, file.authentic);
@@ -384,6 +401,8 @@ std::vector<Exploration> FileExplorations() {
   const Budget transfers = {.saves = 1, .restores = 1, .witness_faults = 1, .transfers = 1};
   return {Files("backups and copies", copies),
           Files("disabling", {.saves = 1, .restores = 1, .witness_faults = 1, .switches = 1}),
+          Files("a wrong volume",
+                {.saves = 2, .restores = 1, .witness_faults = 1, .switches = 1, .remounts = true}),
           Files("rollbacks", {.saves = 1, .restores = 1, .rollbacks = 2}),
           Files("transfers written twice", {.transfers = 2}),
           Files("transfers, with faults at the source", transfers, 0),

@@ -13,6 +13,8 @@ COPIES = "backups and copies"
 SOURCE = "transfers, with faults at the source"
 DESTINATION = "transfers, with faults at the destination"
 TWINS = "two processes in one slot"
+OTHER_KEYS = "snapshots and other keys"
+HISTORIES = "lost histories"
 RESTORE = "a restored etcd and a lost disk"
 
 # The rule; then its file, its text and what replaces that; and the world that shows the harm.
@@ -37,7 +39,7 @@ MUTANTS = {
     ),
     "a copy of a witness locks": (
         "key.cc",
-        "key.witness == WitnessKind::kNoAuthenticFile ||",
+        "!HasWitness(key) ||",
         "",
         COPIES,
     ),
@@ -71,8 +73,8 @@ MUTANTS = {
     ),
     "a receipt proves a rollback": (
         "key.cc",
-        "return went_back ?",
-        "return went_back ? Proof::kNothing : false ?",
+        "HasWitness(*key) ?",
+        "HasWitness(*key) ? Proof::kNothing : false ?",
         "rollbacks",
     ),
     "a share closes as it departs": ("transfer.cc", "share.mark = record.share_size;", "", SOURCE),
@@ -86,6 +88,35 @@ MUTANTS = {
     ),
     "a restore makes marks doubtful": ("merge.cc", "ours.doubtful = true;", "", RESTORE),
     "a sure mark ends a doubt": ("merge.cc", "&& !etcd_is_sure", "", "lost disks"),
+    "the journal's word against a key counts": (
+        "merge.cc", "HeedRefusals(witness, journal);", "", "a wrong volume"),
+    "so does a copy's": (
+        "events.cc", "HeedRefusals(transition.after.record, *event.witnessed);", "", "a wrong volume"),
+    "a paused key does nothing": ("events.cc", "!current && ", "false && ", "reboots"),
+    "tokens tell clones apart": (
+        "anchor.cc", "anchor->token == disk.token", "anchor->count == disk.count", "clones"),
+    "an interrupted step is repeated": (
+        "anchor.cc", "anchor->token == disk.previous_token", "false", "moves"),
+    "an anchor that is ahead proves a rollback": ("anchor.cc", "anchor && whole", "false", "snapshots"),
+    "an older anchor proves none": ("anchor.cc", "&& anchor->count + 1 >= disk.count", "", "moves"),
+    "a step counts": ("anchor.cc", "disk.count += 1;", "", "snapshots"),
+    "taking over skips a count": ("anchor.cc", "0)}) + 1", "0)})", "moves"),
+    "taking over passes the anchor's count": (
+        "anchor.cc", "seen.count, std::exchange(disk.overtaken_at, 0)", "0 * std::exchange(disk.overtaken_at, 0)", HISTORIES),
+    "a verdict outlasts its anchor": ("anchor.cc", "disk.overtaken_at != 0", "false", "reboots"),
+    "an anchor that has gone back since has no list": ("anchor.cc", "anchor->count >= disk.overtaken_at", "true", "a restored anchor"),
+    "a step lists what it takes": ("anchor.cc", "Has(taken, share) ?", "false ?", "snapshots"),
+    "an act says what it takes": ("events.cc", "done->taken = ", "done->taken &= ", "snapshots"),
+    "a deletion takes nothing": ("events.cc", "&& !done->after.record.deleted", "", OTHER_KEYS),
+    "earlier takings are spared": ("anchor.cc", "> disk.confirmed_count", "> 0", OTHER_KEYS),
+    "a swap confirms a step": ("anchor.cc", "disk.confirmed_count = disk.count;", "", OTHER_KEYS),
+    "a step that never counted spares nothing": (
+        "anchor.cc", "> disk.confirmed_count", "> disk.count", "clones"),
+    "an anchor that cannot vouch has no list": (
+        "anchor.cc", "&& verdict != Verdict::kUnknown", "", "a restored anchor"),
+    "a list is of one history": ("anchor.cc", "disk.history == anchor->history", "true", HISTORIES),
+    "a history may have no list": ("anchor.cc", "disk.history != 0", "true", HISTORIES),
+    "recovery ends departures": ("key.cc", "share.departure->recipient.clear();", "", "clones"),
 }
 
 

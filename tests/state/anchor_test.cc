@@ -72,8 +72,30 @@ TEST_F(Anchors, ALockOutlastsTheAnchor) {
   site_.Leaf("k");
   RollBack(snapshot);
   Reboot();
+  EXPECT_EQ(ReasonOf(site_.Resume()), kKeyLocked);
+  EXPECT_TRUE(Fails(site_.RecoverAll(), Code::kFailedPrecondition, "--used"));
+  site_.anchor = nullptr;
+  Must(site_.Start());
+  EXPECT_TRUE(Fails(site_.RecoverAll(), Code::kFailedPrecondition, "--used"));
+}
+
+TEST_F(Anchors, AWitnessThatIsNotMountedCannotBeResumedAway) {
+  const std::string original = std::exchange(site_.witness, world_.NewDirectory());
+  Must(site_.Start());
+  EXPECT_TRUE(Fails(site_.Resume(), Code::kFailedPrecondition, "mount the original"));
+  site_.witness = original;
+  Must(site_.Start());
+  EXPECT_EQ(site_.Leaf("k"), 0);
+}
+
+TEST_F(Anchors, LosingTheStoresOwnFileLocksNothing) {
+  Reboot();
   Must(site_.Resume());
-  EXPECT_EQ(Refusal(), kKeyLocked);
+  std::filesystem::remove(site_.witness + "/" + Hex(site_.store->keyring().id()) + ".store");
+  Must(site_.Start());
+  EXPECT_TRUE(Fails(RenewIdentity(*site_.store, site_.call), Code::kFailedPrecondition, "resume"));
+  Must(site_.Resume());
+  EXPECT_EQ(site_.Leaf("k"), 0);
 }
 
 TEST_F(Anchors, ARebootPausesAndLosesNothing) {
@@ -280,6 +302,7 @@ TEST_F(Anchors, LosingTheFileWithTheLastStepLocksOnlyItsKey) {
   site_.Kill();
   std::filesystem::remove(site_.witness + "/" + file);
   Must(site_.Start());
+  EXPECT_TRUE(Fails(site_.Recover("other", 24), Code::kFailedPrecondition, "only paused"));
   Must(site_.Resume());
   EXPECT_EQ(site_.Leaf("k"), 0);
   EXPECT_EQ(Refusal("other"), kKeyLocked);
@@ -322,6 +345,8 @@ TEST_F(Anchors, ARestoreWithoutTheWitnessPausesStatelessKeysToo) {
   Must(site_.Recover("k", 24));
   Must(site_.Start());
   EXPECT_TRUE(Fails(site_.Sign("s"), Code::kFailedPrecondition, "disabled or deleted after"));
+  Reboot();
+  EXPECT_TRUE(Fails(site_.Sign("s"), Code::kFailedPrecondition, "a copy and those keys"));
   Must(site_.Resume());
   Must(site_.Start());
   EXPECT_TRUE(site_.Sign("s").ok());

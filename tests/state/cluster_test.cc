@@ -117,6 +117,7 @@ TEST_F(ClusterTest, NobodyVouchesAcrossAnOutage) {
 }
 
 TEST_F(ClusterTest, RestoringEtcdAndEveryBackupPausesEveryReplica) {
+  Must(a_.Create("s", kStateless));
   const SharedTable::Rows snapshot = etcd_->rows;
   for (Site* site : {&a_, &b_}) {
     std::string backup = site->Backup();
@@ -130,6 +131,7 @@ TEST_F(ClusterTest, RestoringEtcdAndEveryBackupPausesEveryReplica) {
   for (const Site* site : {&a_, &b_, &a_, &b_}) {
     Must(site->store->Follow());
     EXPECT_EQ(ReasonOf(site->Sign("k").status()), kStorePaused);
+    EXPECT_EQ(ReasonOf(site->Sign("s").status()), kStorePaused);
   }
   EXPECT_TRUE(Fails(a_.RecoverAll(), Code::kFailedPrecondition, "--used"));
   Must(a_.RecoverAll(std::vector<int>()));

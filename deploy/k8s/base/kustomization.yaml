@@ -1,7 +1,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: leafsign
-resources: [network-policy.yaml, service.yaml, stateful-set.yaml]
+resources: [anchor.yaml, network-policy.yaml, service.yaml, stateful-set.yaml]
 images:
   # The domain is reserved, so that no stranger's image is pulled until you name your own.
   - name: leafsign

@@ -1,4 +1,4 @@
-# Calls and scrapes come from namespaces that are labelled for them. Nothing goes out.
+# Calls and scrapes come from namespaces that are labelled for them. Nothing else is let in or out.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -15,7 +15,7 @@ spec:
       labels:
         app.kubernetes.io/name: leafsign
     spec:
-      automountServiceAccountToken: false
+      serviceAccountName: leafsign-anchor
       enableServiceLinks: false # They would set LEAFSIGN_* variables, which are flags.
       securityContext:
         runAsNonRoot: true
@@ -63,7 +63,7 @@ spec:
           readinessProbe:
             exec: {command: [leafsign, status, --check]}
             timeoutSeconds: 10
-          # Without --check: a restart cures neither a full disk nor a lost etcd.
+          # Without --check: a restart cures no full disk, lost etcd or paused store.
           livenessProbe:
             exec: {command: [leafsign, status]}
             periodSeconds: 30

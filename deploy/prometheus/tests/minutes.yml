@@ -61,6 +61,8 @@ tests:
     input_series:
       - {series: 'leafsign_store_healthy{instance="a"}', values: 0x20}
       - {series: 'leafsign_store_healthy{instance="b"}', values: 1x19 0}
+      - {series: 'leafsign_store_paused{instance="a"}', values: 0x19 1}
+      - {series: 'leafsign_store_paused{instance="b"}', values: 1x19 0}
       - {series: 'leafsign_config_valid{instance="a"}', values: 0x20}
       - {series: 'leafsign_config_valid{instance="b"}', values: 1x19 0}
       - {series: 'up{job="leafsign",instance="a"}', values: 0x20}
@@ -76,8 +78,15 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations:
-              summary: The journal, witness or etcd of a cannot be written.
+              summary: The journal, witness, anchor or etcd of a cannot be written.
               runbook_url: docs/runbooks.md#the-store-cannot-be-written
+      - alertname: LeafsignStorePaused
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: The store of a waits for resume or recover.
+              runbook_url: docs/runbooks.md#the-store-is-paused
       - alertname: LeafsignConfigInvalid
         eval_time: 20m
         exp_alerts:

@@ -94,7 +94,9 @@ bool HeldKey::deleted() const {
 }
 
 bool HeldKey::paused() const {
-  return algorithm().stateful() ? !storage_.anchoring().current() : storage_.unwitnessed().load();
+  // A stateless key waits only after a restore, which may have undone its disabling or deletion.
+  const bool needs_anchor = algorithm().stateful() || storage_.witness().shared();
+  return needs_anchor ? !storage_.anchoring().current() : storage_.unwitnessed().load();
 }
 
 std::optional<uint64_t> HeldKey::UnusedLeaf(uint64_t from) const {

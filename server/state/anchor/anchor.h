@@ -9,7 +9,8 @@
 
 namespace leafsign {
 
-// For one store, and one call at a time. An anchor that is out of reach fails with kUnavailable.
+// For one store, and safe to call from several threads. An anchor that is out of reach fails with
+// kUnavailable.
 class Anchor {
  public:
   static constexpr absl::Duration kUsualReservationLife = absl::Seconds(1);

@@ -7,6 +7,7 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "common/file.h"
+#include "common/mutex.h"
 #include "server/state/anchor/anchor.h"
 #include "server/state/anchor/kubernetes.pb.h"
 
@@ -53,19 +54,15 @@ class KubernetesAnchor final : public Anchor {
   explicit KubernetesAnchor(KubernetesOptions options) : options_(std::move(options)) {}
 
   StatusOr<std::string> Read(const Keyring& /*store_key*/) override {
-    Status found = Request("GET");
-    if (absl::IsNotFound(found)) {
-      // By apply and not by POST, since only then can a role limit `create` to one name.
-      found = Request("PATCH", "application/apply-patch+yaml",
-                      fmt::format(kEmptyObject, options_.object), "?fieldManager=leafsignd-create");
-    }
-    return found.ok() ? StatusOr<std::string>(RecordIn(object_))
-                      : absl::UnavailableError(found.message());
+    const Lock lock(mutex_);
+    RETURN_IF_ERROR(Fetch());
+    return RecordIn(object_);
   }
 
   // It first tries the object as it was last seen. A conflict may be only about a label.
-  Status Swap(const Keyring& store_key, const std::string& expected,
+  Status Swap(const Keyring& /*store_key*/, const std::string& expected,
               const std::string& record) override {
+    const Lock lock(mutex_);
     for (int attempt = 0; attempt < kMostConflicts; ++attempt) {
       if (RecordIn(object_) != expected) {
         return absl::AbortedError("");
@@ -84,7 +81,7 @@ class KubernetesAnchor final : public Anchor {
       if (absl::IsUnavailable(written)) {
         return written;
       }
-      RETURN_IF_ERROR(Read(store_key).status());
+      RETURN_IF_ERROR(Fetch());
     }
     return Error(Code::kUnavailable, "something keeps changing the anchor {}", options_.object);
   }
@@ -98,6 +95,16 @@ class KubernetesAnchor final : public Anchor {
   absl::Duration reservation_life() const override { return absl::Minutes(1); }
 
  private:
+  Status Fetch() REQUIRES(mutex_) {
+    Status found = Request("GET");
+    if (absl::IsNotFound(found)) {
+      // By apply and not by POST, since only then can a role limit `create` to one name.
+      found = Request("PATCH", "application/apply-patch+yaml",
+                      fmt::format(kEmptyObject, options_.object), "?fieldManager=leafsignd-create");
+    }
+    return found.ok() ? found : absl::UnavailableError(found.message());
+  }
+
   // Each time, since the token is renewed in place.
   StatusOr<std::string> AccountFile(const std::string& name) const {
     const StatusOr<File> file = File::Open(options_.account_directory + "/" + name, O_RDONLY);
@@ -112,7 +119,7 @@ class KubernetesAnchor final : public Anchor {
 
   // On success, the answer is in `object_`.
   Status Request(const char* method, const std::string& type = "", const std::string& body = "",
-                 const std::string& query = "") {
+                 const std::string& query = "") REQUIRES(mutex_) {
     ASSIGN_OR_RETURN(const std::string space, AccountFile("namespace"));
     ASSIGN_OR_RETURN(const std::string token, AccountFile("token"));
     const std::string url = fmt::format("{}/api/v1/namespaces/{}/podtemplates/{}{}",
@@ -161,7 +168,8 @@ class KubernetesAnchor final : public Anchor {
   const KubernetesOptions options_;
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(),
                                                                   curl_easy_cleanup};
-  kubernetes::PodTemplate object_;
+  Mutex mutex_;
+  kubernetes::PodTemplate object_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

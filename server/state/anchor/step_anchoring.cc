@@ -51,7 +51,8 @@ std::string StepAnchoring::WhyUnknown() const {
 
 Anchoring::Taken StepAnchoring::taken() const {
   const Lock lock(mutex_);
-  return {rules::TakenSince(disk_, anchored_), rules::ListsAllTaken(disk_, anchored_, verdict_)};
+  return {rules::TakenSince(disk_, anchored_),
+          anchor_ != nullptr && rules::ListsAllTaken(disk_, anchored_, verdict_)};
 }
 
 Status StepAnchoring::ReadAnchor() {
@@ -104,7 +105,13 @@ Status StepAnchoring::Consult(Keys keys) {
     }
     disk_ = verdict == Verdict::kCurrent ? rules::Confirmed(disk_) : disk_;
     verdict_ = verdict;
-    return absl::OkStatus();
+    if (verdict != Verdict::kBehind || disk_.overtaken_at != 0) {
+      return absl::OkStatus();
+    }
+    rules::Step overtaken = disk_;  // So that the verdict outlasts the anchor.
+    overtaken.overtaken_at = anchored_.value_or(disk_).count;
+    lock.unlock();
+    return WriteStoreFile(overtaken);
   });
 }
 

@@ -13,7 +13,7 @@ namespace leafsign {
 namespace {
 
 // The range that the TCG's registry leaves to the TPM's owner.
-constexpr uint32_t kFirstOwnerIndex = 0x01000000;
+constexpr uint32_t kFirstOwnerIndex = 0x01800000;
 constexpr uint32_t kOwnerIndices = 0x00400000;
 constexpr int kMostInterruptions = 20;
 

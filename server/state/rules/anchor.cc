@@ -5,6 +5,9 @@
 namespace leafsign::rules {
 
 Verdict Judge(const Step& disk, const std::optional<Step>& anchor, bool whole) {
+  if (disk.overtaken_at != 0) {
+    return Verdict::kBehind;
+  }
   if (anchor && anchor->token == disk.token) {
     return Verdict::kCurrent;
   }
@@ -26,7 +29,7 @@ Step NextStep(Step disk, uint64_t token, ShareSet taken) {
 // It skips a count, so that an anchor that the disk has left does not call it behind on its return.
 Step TakeOver(Step disk, const std::optional<Step>& anchor, uint64_t token, ShareSet taken) {
   const Step seen = anchor.value_or(Step());
-  disk.count = std::max(disk.count, seen.count) + 1;
+  disk.count = std::max({disk.count, seen.count, std::exchange(disk.overtaken_at, 0)}) + 1;
   disk.token = seen.token;
   std::ranges::transform(disk.taken_at, seen.taken_at, disk.taken_at.begin(), std::ranges::max);
   return NextStep(disk, token, taken);
@@ -48,8 +51,8 @@ ShareSet TakenSince(const Step& disk, const std::optional<Step>& anchor) {
 
 // An anchor that cannot vouch may have gone back itself.
 bool ListsAllTaken(const Step& disk, const std::optional<Step>& anchor, Verdict verdict) {
-  return anchor && verdict != Verdict::kUnknown && disk.history != 0 &&
-         disk.history == anchor->history;
+  return anchor && verdict != Verdict::kUnknown && anchor->count >= disk.overtaken_at &&
+         disk.history != 0 && disk.history == anchor->history;
 }
 
 }  // namespace leafsign::rules

@@ -85,6 +85,7 @@ struct Step {
   uint64_t confirmed_count = 0;  // The last count that the disk knows to have reached the anchor.
   uint64_t history =
       0;  // Random. It names a run of steps whose `taken_at` misses nothing; 0 is none.
+  uint64_t overtaken_at = 0;  // On a disk that was found behind: the anchor's count then.
   std::array<uint64_t, 32> taken_at = {};  // When any key last took that share from its reserve.
 };
 

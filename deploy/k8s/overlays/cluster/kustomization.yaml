@@ -9,7 +9,10 @@ configMapGenerator:
     envs: [flags.env]
 patches:
   - path: stateful-set.yaml
-  # etcd is the witness.
+  # etcd is the anchor and the witness.
+  - target: {name: leafsign-anchor}
+    patch: |
+      {$patch: delete, kind: Any, metadata: {name: leafsign-anchor}}
   - target: {kind: StatefulSet}
     patch: |
       - {op: test, path: /spec/volumeClaimTemplates/1/metadata/name, value: witness}

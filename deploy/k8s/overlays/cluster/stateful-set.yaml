@@ -6,6 +6,8 @@ spec:
   replicas: 3
   template:
     spec:
+      serviceAccountName: null
+      automountServiceAccountToken: false
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1

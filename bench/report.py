@@ -3,6 +3,7 @@
 import sys
 
 import algorithms
+import anchors
 import cluster
 import handshakes
 import rapid
@@ -20,6 +21,7 @@ PARTS = {
     "overload": service.overload,
     "memory": service.memory,
     "many-keys": service.many_keys,
+    "anchors": anchors.report,
     "etcd": cluster.report,
     "handshakes": handshakes.report,
     "search-times": rapid.search_times,

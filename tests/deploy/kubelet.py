@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import Container
 
-ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
+ACCOUNT = "/run/secrets/kubernetes.io/serviceaccount"  # buildah does not follow /var/run.
 
 
 class Node:

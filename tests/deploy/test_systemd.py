@@ -1,24 +1,29 @@
 """The unit: analysed, and run in a virtual machine."""
 
+import re
 import shutil
+import time
 
-from harness import ONE_TREE
-from support import DEPLOY, WORK, code_blocks, package, run, slow
+import pytest
+from harness import SMALL_TREES
+from support import DEPLOY, code_blocks, package, run, slow
+from virtual_machine import VirtualMachine
 
-# Follows the docs' commands, in the machine.
-LIFE = f"""
+HELPERS = """
 export LEAFSIGN_SERVER=unix:/run/leafsign/leafsign.sock
-ready() {{ for _ in $(seq 100); do leafsign status --check && return; sleep 1; done; false; }}
-signs() {{
+up() { for _ in $(seq 100); do leafsign status "$@" && return; sleep 1; done; false; }
+ready() { up --check; }
+"""
+
+LIFE = """
+signs() {
   ready
   rm -f file.sig
   leafsign --json sign --key k file | grep "leaf_index.*\\"$1\\""
   leafsign verify --key k file
-}}
-pid() {{ systemctl show --value --property MainPID leafsignd; }}
+}
+pid() { systemctl show --value --property MainPID leafsignd; }
 head -c 5M /dev/zero >file  # Long enough to be spooled.
-ready
-leafsign key create k --algorithm {ONE_TREE}
 signs 0
 leafsign backup backup
 grep -P '^Seccomp:\\t2' /proc/$(pid)/status
@@ -36,7 +41,6 @@ signs 2
 dpkg --purge leafsign
 test "$(pid)" = 0
 ls /etc/leafsign/private/master.key /var/lib/leafsign/data/journal.db
-echo "all $((6 * 7)) done"
 """
 
 
@@ -49,31 +53,55 @@ def test_the_unit_is_sound_and_confined(tmp_path):
     assert "OK" in run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
 
 
+@pytest.fixture
+def machine(tmp_path):
+    with VirtualMachine(tmp_path, HELPERS) as machine:
+        yield machine
+
+
+def install(machine):
+    machine.run(code_blocks("Packages")[1] + code_blocks("systemd")[0])
+    machine.run(f"ready; leafsign key create k --algorithm {SMALL_TREES}")
+
+
+def leaves(machine, count):
+    lines = machine.run(f"for _ in $(seq {count}); do leafsign sign --key k /bin/sh -o /sig; done")
+    return [int(leaf) for leaf in re.findall(r"leaf (\d+)", lines)]
+
+
 @slow
-def test_the_package_under_systemd(tmp_path):
-    root, disk = tmp_path / "root", tmp_path / "disk"
-    run("cp", "-a", WORK / "vm", root)
-    shutil.copy(package("leafsign"), root)
-    steps = [code_blocks("Packages")[1], code_blocks("systemd")[0], LIFE]
-    (root / "test").write_text("set -ex\nexport HOME=/root\n" + "".join(steps))
-    (root / "etc/fstab").write_text("/dev/vda / ext4 defaults\n")
-    run("mkfs.ext4", "-q", "-d", root, disk, "2G")
-    boot = "root=/dev/vda rw console=ttyS0 quiet panic=-1 systemd.run='bash /test'"
-    boot += " systemd.run_success_action=poweroff-force systemd.run_failure_action=poweroff-force"
-    console = run(
-        *("qemu-system-x86_64", "-m", "1G", "-nographic", "-no-reboot", "-nic", "none"),
-        *("-device", "virtio-rng", "-drive", f"file={disk},format=raw,if=virtio"),
-        *(
-            "-kernel",
-            root / "vmlinuz",
-            "-initrd",
-            root / "initrd.img",
-            "-append",
-            boot.replace("'", '"'),
-        ),
-        errors="replace",
-        input="",
-    )
-    shutil.rmtree(root)
-    disk.unlink()
-    assert "all 42 done" in console, console[-5000:]
+def test_the_package_under_systemd(machine):
+    machine.boot()
+    install(machine)
+    machine.run(LIFE)
+
+
+@slow
+def test_a_snapshot_with_memory_reuses_no_leaf(machine):
+    machine.boot()
+    install(machine)
+    signed = leaves(machine, 4)
+    machine.monitor("savevm before")
+    signed += leaves(machine, 8)
+    for share in (24, 25):
+        time.sleep(32)
+        machine.monitor("loadvm before")
+        assert "is paused" in machine.run("! leafsign sign --key k /bin/sh -o /sig")
+        machine.run("journalctl -u leafsignd | grep 'a clock has jumped'")
+        machine.run(f"leafsign recover --yes --used {'none' if share == 24 else 24}")
+        signed += leaves(machine, 8)
+    assert len(set(signed)) == 20
+
+
+@slow
+def test_a_reboot_pauses_the_service_unless_it_has_a_tpm(machine):
+    machine.boot()
+    install(machine)
+    for first_boot in (True, False):
+        machine.boot(tpm=True)
+        machine.run("systemctl start leafsignd")
+        if first_boot:
+            assert "is paused" in machine.run("up; leafsign status")
+            machine.run(code_blocks("systemd")[1] + "up; leafsign resume --yes")
+        machine.run("ready")
+        assert len(leaves(machine, 3)) == 3

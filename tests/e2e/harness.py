@@ -187,7 +187,7 @@ class Site:
     def rolled_back(self, anchor="rolled back"):
         """Undoes what the block does, as a snapshot would, and starts again.
 
-        Unless the anchor is "lost", it goes back too, so that only a receipt can tell.
+        Unless the anchor is "lost" or "kept", it goes back too, so that only a receipt can tell.
         """
         self.stop()
         disk = self.start_on_faulty_disk()
@@ -197,7 +197,8 @@ class Site:
         disk("cut")
         self.process.wait(60)
         for path, record in anchors.items():
-            path.unlink() if anchor == "lost" else path.write_bytes(record)
+            if anchor != "kept":
+                path.unlink() if anchor == "lost" else path.write_bytes(record)
         self.start()
 
     def stop(self):

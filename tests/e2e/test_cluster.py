@@ -251,5 +251,8 @@ def test_a_lost_etcd_is_never_replaced_in_silence(etcd, new_replica, new_site):
     assert "--create-until" in site.daemon("init", *late, status=2)
     site.daemon("seed-etcd")
     assert site.start().leaf() == 1
+    site.stop()
+    site.daemon("restore", site.data / "journal.db")  # As docs/cluster.md has it, to pause a slot.
+    assert refusal(site.start().api.sign)[1] == "STORE_PAUSED"
     anonymous = {"LEAFSIGN_ETCD_CERT": None, "LEAFSIGN_ETCD_KEY": None}
     assert "etcd at" in site.daemon("init", "--data-dir", "other", env=anonymous, status=2)

@@ -137,7 +137,9 @@ def test_a_destination_that_is_rebuilt_strands_no_reserve(site, new_store):
     assert "another store" in rebuilt.cli("key", "import", site.root / "bundle", status=2)
     site.cli("key", "transfer", "k", "--to-server", rebuilt.address)
     assert (rebuilt.key().remaining, rebuilt.key().reserve) == (0, 256)
-    assert "nothing is left" in site.cli("key", "transfer", "k", "--to-server", new_store().address, status=2)
+    assert "nothing is left" in site.cli(
+        "key", "transfer", "k", "--to-server", new_store().address, status=2
+    )
 
 
 @pytest.mark.unsanitized
@@ -146,7 +148,15 @@ def test_the_reserve_stays_if_the_open_shares_do_not_arrive(site, new_store):
     destination.stop()
     disk = destination.start_on_faulty_disk()
     disk("fail-at", 1, 1_000_000, 28)
-    transfer = ["--timeout-seconds", "1", "key", "transfer", "k", "--to-server", destination.address]
+    transfer = [
+        "--timeout-seconds",
+        "1",
+        "key",
+        "transfer",
+        "k",
+        "--to-server",
+        destination.address,
+    ]
     assert "run this again" in site.cli(*transfer, status=2)
     assert (site.key().remaining, site.key().reserve) == (0, 256)
     disk("heal")
@@ -156,7 +166,8 @@ def test_the_reserve_stays_if_the_open_shares_do_not_arrive(site, new_store):
 
 
 @pytest.mark.skipif(
-    not os.environ.get("LEAFSIGN_SLOW_TESTS") or "hypervisor" not in Path("/proc/cpuinfo").read_text(),
+    not os.environ.get("LEAFSIGN_SLOW_TESTS")
+    or "hypervisor" not in Path("/proc/cpuinfo").read_text(),
     reason="needs LEAFSIGN_SLOW_TESTS, in a virtual machine",
 )
 def test_a_daemon_that_was_frozen_pauses(site):

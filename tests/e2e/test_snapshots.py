@@ -65,7 +65,9 @@ def test_a_daemon_in_a_subvolumes_snapshot_signs_no_leaf_of_the_original(new_sit
     with contextlib.closing(LoopDisk(site, "btrfs")):
         run("btrfs", "subvolume", "create", site.disk / "a")
         site.env |= anchor
-        clone.env |= site.env | {name: clone.address for name in ("LEAFSIGN_SERVER", "LEAFSIGN_LISTEN")}
+        clone.env |= site.env | {
+            name: clone.address for name in ("LEAFSIGN_SERVER", "LEAFSIGN_LISTEN")
+        }
         for daemon, volume in ((site, "a"), (clone, "b")):
             daemon.env["LEAFSIGN_DATA_DIR"] = str(site.disk / volume / "data")
             daemon.env["LEAFSIGN_WITNESS_DIR"] = str(site.disk / volume / "witness")

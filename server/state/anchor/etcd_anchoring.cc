@@ -8,7 +8,9 @@ namespace {
 constexpr const char* kPulseRows = "pulses/";
 constexpr const char* kPleaRows = "pleas/";
 constexpr std::string_view kAnswerLabel = "answer to a plea";
-constexpr absl::Duration kShortestPulseInterval = absl::Milliseconds(5);
+// Pulses are paced to spare etcd, but a burst may use the time that a quiet spell has left.
+constexpr absl::Duration kPulseInterval = absl::Milliseconds(5);
+constexpr absl::Duration kLongestCredit = absl::Seconds(1);
 
 }  // namespace
 
@@ -89,10 +91,9 @@ Status EtcdAnchoring::BecomeCurrent() {
 }
 
 void EtcdAnchoring::Pace() {
-  Lock lock(pulsing_);
-  const absl::Time due = last_pulse_ + kShortestPulseInterval;
-  lock.unlock();
-  storage_.options().sleep(due - storage_.options().uptime());
+  const absl::Time now = storage_.options().uptime();
+  next_pulse_ = std::max(next_pulse_, now - kLongestCredit) + kPulseInterval;
+  storage_.options().sleep(next_pulse_ - now);
 }
 
 // Even a time-out blows the fuse: a clone may have made the same swap, and signed.
@@ -101,7 +102,6 @@ Status EtcdAnchoring::Confirm() {
   return storage_.fuse().Guard([&]() REQUIRES(pulsing_) {
     const std::string row = kPulseRows + name_;
     const std::string former = std::exchange(pulse_, Hex(RandomString(16)));
-    last_pulse_ = storage_.options().uptime();
     const Status swapped = table_.Swap({{row, former}}, {{row, pulse_}});
     return absl::IsAborted(swapped)
                ? Error(Code::kUnavailable,

@@ -46,11 +46,11 @@ class EtcdAnchoring final : public Anchoring {
   SharedTable& table_;
   std::string name_;  // Of its rows: SLOT/STAMP.
   const std::string plea_ = Hex(RandomString(16));
-  std::optional<FirstSight> first_sight_;  // Needs the turn.
+  std::optional<FirstSight> first_sight_;         // Needs the turn.
+  absl::Time next_pulse_ = absl::InfinitePast();  // Only the ledger's one committer uses it.
 
   Mutex pulsing_;
   std::string pulse_ ABSL_GUARDED_BY(pulsing_);
-  absl::Time last_pulse_ ABSL_GUARDED_BY(pulsing_) = absl::InfinitePast();
 };
 
 }  // namespace leafsign

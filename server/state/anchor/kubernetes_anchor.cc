@@ -2,7 +2,7 @@
 // that kind has a `generation`, which only the API server sets. The annotation names the object's
 // UID and generation, so an old one that a backup tool has put back counts as no record.
 #include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
+#include <absl/strings/substitute.h>
 #include <curl/curl.h>
 #include <google/protobuf/util/json_util.h>
 
@@ -21,11 +21,16 @@ constexpr long kNotFound = 404;
 constexpr long kConflict = 409;
 constexpr int kMostConflicts = 5;
 
-constexpr const char* kEmptyObject = R"({{
+// It passes the `restricted` security level, so that no policy objects to it.
+constexpr const char* kEmptyObject = R"({
   "apiVersion": "v1", "kind": "PodTemplate",
-  "metadata": {{"name": "{}", "labels": {{"velero.io/exclude-from-backup": "true"}}}},
-  "template": {{"spec": {{"containers": [{{"name": "none", "image": "registry.invalid/none"}}]}}}}
-}})";
+  "metadata": {"name": "$0", "labels": {"velero.io/exclude-from-backup": "true"}},
+  "template": {"spec": {"containers": [{
+    "name": "none", "image": "registry.invalid/none",
+    "securityContext": {
+      "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]},
+      "runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}}}]}}
+})";
 
 template <class Message>
 Status ParseJson(const std::string& json, Message& message) {
@@ -74,7 +79,7 @@ class KubernetesAnchor final : public Anchor {
           Stamp(seen.uid(), seen.generation() + 1) + Hex(record);
       std::string json;
       (void)google::protobuf::util::MessageToJsonString(change, &json);
-      const Status written = Request("PATCH", "application/merge-patch+json", json);
+      Status written = Request("PATCH", "application/merge-patch+json", json);
       if (written.ok()) {
         return RecordIn(object_) == record ? written : absl::AbortedError("");
       }
@@ -100,7 +105,8 @@ class KubernetesAnchor final : public Anchor {
     if (absl::IsNotFound(found)) {
       // By apply and not by POST, since only then can a role limit `create` to one name.
       found = Request("PATCH", "application/apply-patch+yaml",
-                      fmt::format(kEmptyObject, options_.object), "?fieldManager=leafsignd-create");
+                      absl::Substitute(kEmptyObject, options_.object),
+                      "?fieldManager=leafsignd-create");
     }
     return found.ok() ? found : absl::UnavailableError(found.message());
   }

@@ -90,7 +90,7 @@ def test_a_snapshot_with_memory_reuses_no_leaf(machine):
         machine.run("journalctl -u leafsignd | grep 'a clock has jumped'")
         machine.run(f"leafsign recover --yes --used {'none' if share == 24 else 24}")
         signed += leaves(machine, 8)
-    assert len(set(signed)) == 20
+    assert len(set(signed)) == len(signed) == 28
 
 
 @slow
@@ -102,6 +102,6 @@ def test_a_reboot_pauses_the_service_unless_it_has_a_tpm(machine):
         machine.run("systemctl start leafsignd")
         if first_boot:
             assert "is paused" in machine.run("up; leafsign status")
-            machine.run(code_blocks("systemd")[1] + "up; leafsign resume --yes")
+            machine.run(code_blocks("systemd")[2] + "up; leafsign resume --yes")
         machine.run("ready")
         assert len(leaves(machine, 3)) == 3

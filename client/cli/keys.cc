@@ -23,8 +23,9 @@ struct KeyFlags {
 };
 
 std::string StateText(v1::KeyState state) {
-  return absl::AsciiStrToLower(
-      v1::KeyState_Name(state).substr(std::string_view("KEY_STATE_").size()));
+  const std::string name = v1::KeyState_Name(state);  // Empty for a newer daemon's state.
+  return name.empty() ? "unknown"
+                      : absl::AsciiStrToLower(name.substr(std::string_view("KEY_STATE_").size()));
 }
 
 std::string Describe(const v1::Key& key) {

@@ -228,7 +228,7 @@ def test_the_api_server_catches_rollbacks_with_the_least_rights(api, node, site)
         assert len(set(leaves)) == len(leaves)
 
         # A backup tool puts the object back with the volumes: in place, and then as a new one.
-        del old["metadata"]["resourceVersion"], old["metadata"]["managedFields"]
+        del old["metadata"]["resourceVersion"]
         for restore in ("replace", "replace --force"):
             disk.roll_back()
             api.shell(f"kubectl {restore} -f -", input=json.dumps(old))

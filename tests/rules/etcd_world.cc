@@ -7,6 +7,8 @@
 namespace leafsign::checker {
 namespace {
 
+constexpr uint64_t kFirstLeap = uint64_t{1} << 40;  // Of the generation, after a restore.
+
 struct Replica {
   uint32_t slot = 0;
   bool exists = true;
@@ -33,13 +35,14 @@ struct EtcdWorld : Common {
   std::optional<rules::Record> backup;  // Of the first replica's journal.
   EtcdBudget budget;
   bool restored = false;
+  bool untouched = false;        // Nothing has been written to etcd since its restore.
   bool disk_was_harmed = false;  // Follows from the budget, so it is not in the fingerprint.
 
   std::string Fingerprint() const {
     return checker::Fingerprint(released, replicas[0].Print(), replicas[1].Print(),
                                 replicas[2].Print(), etcd, snapshot, backup, budget.stops,
                                 budget.disk_faults, budget.restores, budget.twins, budget.time_outs,
-                                budget.openings, restored)
+                                budget.openings, restored, untouched)
         .text;
   }
 
@@ -81,6 +84,7 @@ struct EtcdWorld : Common {
         replica.journal = write.record;
       } else if (!fails || attempt.fault == Fault::kTimeOutButDone) {
         etcd = write.record;
+        untouched = false;
       }
       if (fails) {
         budget.time_outs -= 1;
@@ -94,15 +98,25 @@ struct EtcdWorld : Common {
 
   bool CatchUp(Replica& replica) {
     const rules::Record shared = etcd;
+    const bool has_seen_more = replica.key && untouched && HasSeenMore(replica.key->record);
     const bool can_vouch = replica.key && CanVouch(*replica.key);
     if (!Apply(replica, rules::Merge{shared}) || !Apply(replica, rules::Repair{shared})) {
       return false;
     }
     replica.exposed = false;
+    attempt.Require(!has_seen_more || etcd.generation >= kFirstLeap,
+                    "a replica that has seen more notices a restore");
     attempt.Require(restored || !rules::IsLocked(*replica.key), "a key locks only after a restore");
     attempt.Require(!can_vouch || !rules::IsLocked(*replica.key),
                     "a replica with its own journal survives a restore");
     return true;
+  }
+
+  // Of the other slot's marks, since its own may never have reached etcd.
+  bool HasSeenMore(const rules::Record& known) const {
+    const size_t other = 1 - known.own_slot;
+    const bool none_given_back = etcd.shares[kReserveShare].state == rules::Share::State::kReserve;
+    return none_given_back && known.shares[other].mark > etcd.shares[other].mark;
   }
 
   // After a crash between an act's two writes, etcd knows of a share that the journal does not.
@@ -179,7 +193,7 @@ struct EtcdWorld : Common {
     replica.key.reset();
     disk_was_harmed = true;
     // The cluster notices all the same, if another replica has seen the restore first.
-    const bool noticed = etcd.generation >= uint64_t{1} << 40 && (copied || !journal);
+    const bool noticed = etcd.generation >= kFirstLeap && (copied || !journal);
     return (!std::exchange(replica.exposed, true) || noticed) && Spend(budget.disk_faults);
   }
 
@@ -187,7 +201,7 @@ struct EtcdWorld : Common {
     const bool allowed = snapshot && std::ranges::none_of(replicas, &Replica::exposed);
     etcd = snapshot.value_or(etcd);
     snapshot.reset();
-    restored = replicas[0].exposed = replicas[1].exposed = true;
+    restored = untouched = replicas[0].exposed = replicas[1].exposed = true;
     return allowed && Spend(budget.restores);
   }
 };

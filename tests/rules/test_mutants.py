@@ -100,6 +100,12 @@ MUTANTS = {
         "",
         "a wrong volume",
     ),
+    "writes to etcd are counted": (
+        "events.cc",
+        "key.record.generation += 1;",
+        "",
+        "a restored etcd",
+    ),
     "a paused key does nothing": ("events.cc", "!current && ", "false && ", "reboots"),
     "tokens tell clones apart": (
         "anchor.cc",

@@ -38,8 +38,9 @@ class Anchors : public testing::Test {
       world_.anchor->table.rows = anchor;
       RollBack(before);
       faulty_disk::FailAt(step, UINT64_MAX, EIO);
-      act().IgnoreError();
+      const Status outcome = act();
       if (!faulty_disk::Heal()) {
+        Must(outcome);
         return;
       }
       Must(site_.Start());

@@ -112,7 +112,7 @@ TEST_F(ClusterTest, NobodyVouchesAcrossAnOutage) {
   b_ = Replica(1);
   a_.Leaf("k");
   Must(a_.store->Follow());
-  b_.Restart();
+  Must(b_.store->Follow());
   EXPECT_EQ(ReasonOf(b_.Sign("k").status()), kStorePaused);
 }
 

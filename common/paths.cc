@@ -28,9 +28,14 @@ std::string DefaultDataDirectory() {
 
 std::string DefaultWitnessDirectory() { return StateHome() + "/leafsign/witness"; }
 
+std::array<std::string, 2> UsualRuntimeDirectories() {
+  const std::string user = std::to_string(geteuid());
+  return {"/dev/shm/leafsign-" + user, "/run/user/" + user + "/leafsign"};
+}
+
 std::string DefaultRuntimeDirectory() {
   const std::string session = PathIn("XDG_RUNTIME_DIR", "");
-  return session.empty() ? "/dev/shm/leafsign-" + std::to_string(geteuid()) : session + "/leafsign";
+  return session.empty() ? UsualRuntimeDirectories()[0] : session + "/leafsign";
 }
 
 std::string DefaultMasterKeyFile() {

@@ -168,8 +168,8 @@ Status RecoverKey(Store& store, const Call& call, const v1::RecoverKeyRequest& r
     };
     if (!only_paused(key) && std::ranges::any_of(store.keys().Stateful(), only_paused)) {
       return Error(Code::kFailedPrecondition,
-                   "this would lock the keys that are only paused; run `leafsign resume` first, or "
-                   "`leafsign recover` for all of them");
+                   "this would lock the keys that are only paused; if these disks are the newest, "
+                   "run `leafsign resume` first, and otherwise `leafsign recover`");
     }
     const bool listed = AnchorListsAll(store, {{key, 0}});
     RETURN_IF_ERROR(Distrust(store, call, Stopped(store), listed ? History::kKeep : History::kEnd));

@@ -74,6 +74,18 @@ def test_a_runtime_folder_on_a_disk_vouches_for_nothing(site):
         shutil.rmtree(on_disk)
 
 
+def test_no_record_is_left_to_vouch_in_the_other_default_folder(new_site):
+    site = new_site()
+    site.daemon("init")
+    site.start(env={"LEAFSIGN_RUNTIME_DIR": None})
+    record = Path(f"/dev/shm/leafsign-{os.geteuid()}/{site.identity()[:32]}.anchor")
+    site.stop()
+    assert record.exists()
+    site.start(env={"LEAFSIGN_RUNTIME_DIR": None, "XDG_RUNTIME_DIR": str(site.memory)})
+    site.cli("resume", "--yes")
+    assert not record.exists() and (site.memory / "leafsign" / record.name).exists()
+
+
 def test_no_anchor_is_the_operators_word(site):
     site.power_off()
     assert site.start("--anchor", "NONE").leaf() == 0

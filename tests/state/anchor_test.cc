@@ -310,6 +310,22 @@ TEST_F(Anchors, LosingTheFileWithTheLastStepLocksOnlyItsKey) {
   EXPECT_TRUE(Fails(site_.RecoverAll(), Code::kFailedPrecondition, "--used"));
 }
 
+TEST_F(Anchors, NorDoesDeletingThatKeyLockTheOthers) {
+  Must(site_.Create("other", kOneTree));
+  const std::string file = WitnessNameOf(Must(site_.store->keys().Find("other", 0))->pair().id());
+  site_.Kill();
+  std::filesystem::remove(site_.witness + "/" + file);
+  Must(site_.Start());
+  Must(SetDisabled(*site_.store, site_.call, "other", true));
+  Must(DeleteKey(*site_.store, site_.call, "other"));
+  Must(site_.Start());
+  Must(site_.Resume());
+  const Site snapshot = site_.Snapshot();
+  EXPECT_EQ(site_.Leaf("k"), 0);
+  RollBack(snapshot);
+  EXPECT_EQ(Refusal(), kKeyLocked);
+}
+
 TEST_F(Anchors, AJumpInAnyClockBurnsTheReservationsAndTheMemoryAnchor) {
   Must(site_.Create("busy", kSmallTrees));
   Heartbeat::Clocks clocks = {{world_.now, world_.now, world_.now}};

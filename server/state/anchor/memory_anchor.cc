@@ -4,7 +4,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "common/mutex.h"
+#include "common/paths.h"
 #include "crypto/check.h"
 #include "server/state/anchor/anchor.h"
 #include "server/state/anchor/heartbeat.h"
@@ -29,6 +32,9 @@ class MemoryAnchor final : public Anchor {
     ASSIGN_OR_RETURN(const std::string present, ReadLocked(store_key));
     if (present != expected) {
       return absl::AbortedError("");
+    }
+    if (!std::exchange(has_swapped_, true)) {
+      RemoveOthers(store_key);
     }
     const std::string contents = Heading() + Padded(record);
     return pwrite(file_->descriptor(), contents.data(), contents.size(), 0) == std::ssize(contents)
@@ -56,6 +62,18 @@ class MemoryAnchor final : public Anchor {
   // A record from another generation came back in a snapshot that was taken while no daemon ran.
   static std::string Heading() { return fmt::format("{:016x}", VirtualMachineGeneration()); }
 
+  static std::string NameOf(const Keyring& store_key) { return Hex(store_key.id()) + ".anchor"; }
+
+  // The default folder depends on how the daemon was started. A record that was left in the other
+  // one would vouch for a snapshot of that time.
+  void RemoveOthers(const Keyring& store_key) const {
+    for (const std::filesystem::path other : UsualRuntimeDirectories()) {
+      if (std::error_code ignored; !std::filesystem::equivalent(other, directory_, ignored)) {
+        std::filesystem::remove(other / NameOf(store_key), ignored);
+      }
+    }
+  }
+
   // The lock is kept until the process ends, so that a daemon in a copy of the store cannot step.
   Status Claim(const Keyring& store_key) REQUIRES(mutex_) {
     if (!in_memory_) {
@@ -64,8 +82,8 @@ class MemoryAnchor final : public Anchor {
     }
     RETURN_IF_ERROR(MakeDirectories(directory_));
     ASSIGN_OR_RETURN(const File directory, File::Open(directory_, O_RDONLY | O_DIRECTORY));
-    ASSIGN_OR_RETURN(File file, directory.OpenChild(Hex(store_key.id()) + ".anchor",
-                                                    O_RDWR | O_CREAT | O_NOFOLLOW));
+    ASSIGN_OR_RETURN(File file,
+                     directory.OpenChild(NameOf(store_key), O_RDWR | O_CREAT | O_NOFOLLOW));
     ASSIGN_OR_RETURN(const struct stat folder, directory.Stat());
     ASSIGN_OR_RETURN(const struct stat facts, file.Stat());
     if ((folder.st_uid != geteuid() && folder.st_uid != 0) || facts.st_uid != geteuid()) {
@@ -99,6 +117,7 @@ class MemoryAnchor final : public Anchor {
   const bool in_memory_;
   Mutex mutex_;
   std::optional<File> file_ ABSL_GUARDED_BY(mutex_);
+  bool has_swapped_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace

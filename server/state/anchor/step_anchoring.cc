@@ -90,35 +90,49 @@ Status StepAnchoring::SwapInOrFail(const rules::Step& step) {
 
 Status StepAnchoring::Consult(Keys keys) {
   const Lock stepping(stepping_);
-  return current() ? absl::OkStatus() : RetryOnConflict([&]() REQUIRES(stepping_) -> Status {
-    RETURN_IF_ERROR(ReadAnchor());
-    const bool authentic = storage_.store_file().CheckAuthentic().ok();
-    // A copy of the witness must not take steps, or it would leave the original behind.
-    const bool original = authentic || (keys.any && keys.all_authentic);
-    Lock lock(mutex_);
-    const Verdict verdict = original
-                                ? rules::Judge(disk_, anchored_, authentic && keys.all_authentic)
-                                : Verdict::kUnknown;
-    if (verdict == Verdict::kInterrupted) {
-      lock.unlock();
-      return SwapIn(disk());
-    }
-    disk_ = verdict == Verdict::kCurrent ? rules::Confirmed(disk_) : disk_;
-    verdict_ = verdict;
-    if (verdict != Verdict::kBehind || disk_.overtaken_at != 0) {
-      return absl::OkStatus();
-    }
-    rules::Step overtaken = disk_;  // So that the verdict outlasts the anchor.
-    overtaken.overtaken_at = anchored_.value_or(disk_).count;
+  if (current()) {
+    return absl::OkStatus();
+  }
+  StoreFile& file = storage_.store_file();
+  const bool authentic = file.CheckAuthentic().ok();
+  // A copy of the witness must not take steps, or it would leave the original behind.
+  if (!authentic && !(keys.any && keys.all_authentic)) {
+    return ReadAnchor();
+  }
+  const bool noted = file.record().may_lack_step();
+  const bool whole = authentic && keys.all_authentic && !noted;
+  RETURN_IF_ERROR(RetryOnConflict([&]() REQUIRES(stepping_) { return Judge(whole); }));
+  // The lost file's key may be deleted, or written anew, before the next start.
+  const bool may_lack_step = !whole && !current();
+  return authentic && may_lack_step != noted
+             ? file.Change([&](auto& record) { record.set_may_lack_step(may_lack_step); })
+             : absl::OkStatus();
+}
+
+Status StepAnchoring::Judge(bool whole) {
+  RETURN_IF_ERROR(ReadAnchor());
+  Lock lock(mutex_);
+  const Verdict verdict = rules::Judge(disk_, anchored_, whole);
+  if (verdict == Verdict::kInterrupted) {
     lock.unlock();
-    return WriteStoreFile(overtaken);
-  });
+    return SwapIn(disk());
+  }
+  disk_ = verdict == Verdict::kCurrent ? rules::Confirmed(disk_) : disk_;
+  verdict_ = verdict;
+  if (verdict != Verdict::kBehind || disk_.overtaken_at != 0) {
+    return absl::OkStatus();
+  }
+  rules::Step overtaken = disk_;  // So that the verdict outlasts the anchor.
+  overtaken.overtaken_at = anchored_.value_or(disk_).count;
+  lock.unlock();
+  return WriteStoreFile(overtaken);
 }
 
 Status StepAnchoring::WriteStoreFile(const rules::Step& step) {
   // Inside the edit, so that no other write of the file puts the former step back.
   return storage_.store_file().Change([&](stored::StoreRecord& record) {
     *record.mutable_step() = ToStored(step);
+    record.clear_may_lack_step();
     const Lock lock(mutex_);
     disk_ = step;
   });
@@ -142,7 +156,10 @@ Status StepAnchoring::EndHistory() {
   Lock lock(mutex_);
   disk_.history = 0;
   lock.unlock();
-  return storage_.store_file().CheckAuthentic().ok() ? WriteStoreFile(disk()) : absl::OkStatus();
+  StoreFile& file = storage_.store_file();
+  return file.CheckAuthentic().ok()
+             ? file.Change([&](auto& record) { *record.mutable_step() = ToStored(disk()); })
+             : absl::OkStatus();
 }
 
 Status StepAnchoring::TakeStep(rules::ShareSet taken, const Writes& writes) {

@@ -23,6 +23,7 @@ class StepAnchoring final : public Anchoring {
  private:
   rules::Step disk() const;
   Status ReadAnchor() REQUIRES(stepping_);
+  Status Judge(bool whole) REQUIRES(stepping_);
   Status WriteStoreFile(const rules::Step& step) REQUIRES(stepping_);
   Status SwapIn(const rules::Step& step) REQUIRES(stepping_);
   Status SwapInOrFail(const rules::Step& step) REQUIRES(stepping_);

@@ -31,9 +31,15 @@ std::optional<std::string> FaultInForm(const Rejection& rejection) {
     return fmt::format("it has the form of {}{}, but the key is for {}", found.names.front(),
                        found.names.size() > 1 ? " and its like" : "", wanted.name);
   }
-  const std::string_view trimmed(signature.data(), signature.find_last_not_of("\r\n") + 1);
-  if (!IdentifySignature(AsBytes(trimmed)).sets.empty()) {
-    return "a line end has been added to it";
+  // A byte at a time, since the signature's own last byte may look like a line end.
+  constexpr size_t kMostTrimmed = 16;
+  for (std::string_view trimmed = signature;
+       signature.size() - trimmed.size() < kMostTrimmed &&
+       (trimmed.ends_with('\n') || trimmed.ends_with('\r'));) {
+    trimmed.remove_suffix(1);
+    if (!IdentifySignature(AsBytes(trimmed)).sets.empty()) {
+      return "a line end has been added to it";
+    }
   }
   if (signature.size() == wanted.signature_size()) {
     return fmt::format("it has the length of {}, but its header is damaged", wanted.name);

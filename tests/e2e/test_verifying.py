@@ -135,6 +135,7 @@ def test_an_invalid_signature_comes_with_its_cause(site, signer):
         (good.hex().encode() + b"\r\n", "hexadecimal"),
         (good.decode("latin1").encode("utf-16"), "UTF-16"),
         (good + b"\r\n", "line end"),
+        (good[:-1] + b"\r\r\n", "line end"),
         (good[:-1], "cut short"),
         (good + good, "another file"),
         (b"\xff" + good[1:], "header"),

@@ -7,7 +7,7 @@ from harness import wait_for
 
 
 def run(*command):
-    subprocess.run(command, check=True, capture_output=True)
+    return subprocess.run(command, check=True, capture_output=True).stdout
 
 
 class LoopDisk:
@@ -17,16 +17,20 @@ class LoopDisk:
         self.site, self.image = site, site.root / "image"
         run("truncate", "--size=160M", self.image)
         run(f"mkfs.{file_system}", "-q", self.image)
-        site.disk.mkdir()
         site.env["LEAFSIGN_EPHEMERAL"] = None
         self._mount()
 
     def _mount(self):
+        self.site.disk.mkdir()
         run("mount", "-o", "loop", self.image, self.site.disk)
 
     def close(self):
         self.site.kill()
         run("umount", self.site.disk)
+        # A mount namespace that another test made meanwhile keeps the file system alive, and the
+        # next mount would show its cache and not the image. Removing the mount point ends that.
+        self.site.disk.rmdir()
+        wait_for(lambda: not run("losetup", "--associated", self.image))
 
     def snapshot(self):
         """While the daemon runs, as a cloud's would be."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -43,6 +44,16 @@ def test_one_snapshot_can_be_restored_again_and_again(disk):
         assert f"share {share}" in site.cli("recover", "--yes")
         leaves += [site.leaf() for _ in range(20)]
     assert len(set(leaves)) == 110
+
+
+def test_a_disk_goes_back_though_another_mount_namespace_has_it(disk):
+    disk.snapshot()
+    (disk.site.disk / "later").touch()
+    command = ["unshare", "--mount", "sh", "-c", "echo; exec cat"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        disk.roll_back()
+    assert not (disk.site.disk / "later").exists()
 
 
 def test_a_primary_does_not_offer_what_it_gave_to_a_standby(disk, new_store):

@@ -1,5 +1,7 @@
 #include "api/ledger_chain.h"
 
+#include <fmt/core.h>
+
 #include "crypto/hasher.h"
 
 namespace leafsign {
@@ -31,6 +33,10 @@ bool Follows(const v1::LedgerEntry& entry, const v1::LedgerPosition& previous) {
   return entry.previous_hash() == previous.hash() &&
          (entry.action() == kGapAction ? entry.sequence() > previous.sequence()
                                        : entry.sequence() == previous.sequence() + 1);
+}
+
+std::string LossBetween(uint64_t before, uint64_t after) {
+  return fmt::format("entries {} to {} were lost to damage", before + 1, after - 1);
 }
 
 }  // namespace leafsign

@@ -7,6 +7,8 @@ namespace leafsign {
 
 constexpr const char* kSignAction = "sign";
 constexpr const char* kGapAction = "gap";
+constexpr const char* kBackupAction = "backup";
+constexpr const char* kRestoreAction = "restore";
 
 // Of every field but `hash`, in an encoding that does not depend on protobuf's.
 std::string HashOf(const v1::LedgerEntry& entry);
@@ -14,5 +16,8 @@ std::string HashOf(const v1::LedgerEntry& entry);
 v1::LedgerPosition PositionOf(const v1::LedgerEntry& entry);
 
 bool Follows(const v1::LedgerEntry& entry, const v1::LedgerPosition& previous);
+
+// The detail of the gap entry that accounts for a break in the chain, between these two entries.
+std::string LossBetween(uint64_t before, uint64_t after);
 
 }  // namespace leafsign

@@ -58,11 +58,7 @@ Status CheckFiles(const TlsFiles& files) {
     return Error(Code::kInvalidArgument, "{} is not the key of the certificate {}",
                  Quoted(files.private_key), Quoted(files.certificate));
   }
-  if (ExpiryOf(certificate) < absl::Now()) {
-    return Error(Code::kInvalidArgument, "the certificate {} has expired; renew it",
-                 Quoted(files.certificate));
-  }
-  return absl::OkStatus();
+  return ExpiryOf(certificate) < absl::Now() ? Expired(files.certificate) : absl::OkStatus();
 }
 
 void Watch(const TlsFiles& files, grpc::experimental::TlsCredentialsOptions& options) {
@@ -96,6 +92,17 @@ StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerTls(const TlsFiles& fil
                                     ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
                                     : GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY);
   return grpc::experimental::TlsServerCredentials(options);
+}
+
+StatusOr<absl::Time> ExpiryIn(const std::string& path) {
+  const absl::Cleanup forget_errors = ERR_clear_error;
+  ASSIGN_OR_RETURN(const Certificate certificate,
+                   (ReadPem<X509, X509_free, PEM_read_bio_X509>(path, "a certificate")));
+  return ExpiryOf(certificate);
+}
+
+Status Expired(const std::string& path) {
+  return Error(Code::kInvalidArgument, "the certificate {} has expired; renew it", Quoted(path));
 }
 
 absl::Time ExpiryOf(std::string_view pem) {

@@ -23,5 +23,7 @@ StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerTls(const TlsFiles& fil
 
 // The infinite past if `pem` is no certificate.
 absl::Time ExpiryOf(std::string_view pem);
+StatusOr<absl::Time> ExpiryIn(const std::string& path);
+Status Expired(const std::string& path);
 
 }  // namespace leafsign

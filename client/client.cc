@@ -287,10 +287,18 @@ StatusOr<v1::RenewIdentityResponse> Client::RenewIdentity() {
                               Unary(&StoreStub::RenewIdentity, v1::RenewIdentityRequest()));
 }
 
-Status Client::Backup(const ChunkSink& sink) {
-  return connection_->AtFirst(Repeat::kNever, [&](Server& server) {
-    return server.Download(&StoreStub::Backup, v1::BackupRequest(), sink);
-  });
+Status Client::Backup(const ChunkSink& sink, const std::function<Status()>& store) {
+  v1::BackupRequest request;
+  request.set_id(NewRequestId());
+  RETURN_IF_ERROR(connection_->AtFirst(Repeat::kNever, [&](Server& server) {
+    return server.Download(&StoreStub::Backup, request, sink);
+  }));
+  RETURN_IF_ERROR(store());
+  v1::ConfirmBackupRequest stored;
+  stored.set_id(request.id());
+  // The backup is good all the same. The daemon only goes on saying that one is due.
+  connection_->AtFirst(Repeat::kSafely, Unary(&StoreStub::ConfirmBackup, stored)).IgnoreError();
+  return absl::OkStatus();
 }
 
 StatusOr<v1::ListLedgerResponse> Client::ListLedger(const v1::ListLedgerRequest& request) {

@@ -86,7 +86,8 @@ class Client {
   StatusOr<v1::ResumeResponse> Resume(const v1::ResumeRequest& request);
   StatusOr<v1::RecoverResponse> Recover(const v1::RecoverRequest& request);
   StatusOr<v1::RenewIdentityResponse> RenewIdentity();
-  Status Backup(const ChunkSink& sink);
+  // `store` is called once the sink has all of it. If that succeeds, the daemon is told so.
+  Status Backup(const ChunkSink& sink, const std::function<Status()>& store = absl::OkStatus);
   StatusOr<v1::ListLedgerResponse> ListLedger(const v1::ListLedgerRequest& request);
   StatusOr<v1::PruneLedgerResponse> PruneLedger(const v1::PruneLedgerRequest& request);
 

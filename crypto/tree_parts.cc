@@ -7,8 +7,6 @@
 namespace leafsign {
 namespace {
 
-constexpr uint32_t kTileHeight = 10;  // Part of the stored format.
-
 uint32_t TileHeight(const Algorithm& algorithm, uint32_t base) {
   return std::min(kTileHeight, algorithm.tree_height() - base);
 }

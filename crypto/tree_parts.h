@@ -10,6 +10,8 @@
 
 namespace leafsign {
 
+constexpr uint32_t kTileHeight = 10;  // Part of the stored format.
+
 struct PartId {
   TreeId tree;
   uint32_t base = 0;   // The height of a tile's lowest row. For a link, the height of the tree.

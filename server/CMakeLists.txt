@@ -6,21 +6,23 @@ add_library(leafsign_rules
 # All but gRPC, so that the simulations can drive it.
 add_library(leafsign_store
   custody/identity.cc custody/key_files.cc custody/keyring.cc custody/master_key.cc
-  custody/pkcs11.cc custody/secret.cc custody/secret_file.cc
-  state/directory.cc state/key_record.cc state/storage.cc
+  custody/pkcs11.cc custody/pkcs11_errors.cc custody/secret.cc custody/secret_file.cc
+  state/directory.cc state/key_record.cc state/room.cc state/storage.cc
   state/allocator/executor.cc state/allocator/held_key.cc state/allocator/key_store.cc
   state/allocator/key_table.cc state/allocator/loading.cc state/allocator/receipts.cc
   state/anchor/anchor.cc state/anchor/etcd_anchoring.cc state/anchor/heartbeat.cc
   state/anchor/memory_anchor.cc state/anchor/step_anchoring.cc
   state/journal/database.cc state/journal/journal.cc state/journal/ledger.cc
+  state/journal/ledger_rows.cc state/journal/milestones.cc state/journal/page_scan.cc
+  state/journal/replacement.cc state/journal/salvage.cc state/journal/schema.cc
   state/witness/etcd_witness.cc state/witness/file_witness.cc state/witness/store_file.cc
   state/witness/witness.cc
   trees/tree_builder.cc trees/tree_store.cc
-  operations/bundle.cc operations/import.cc operations/keeper.cc operations/key_status.cc
-  operations/life_cycle.cc operations/maintenance.cc operations/quotas.cc operations/recovery.cc
-  operations/resume.cc
-  operations/reports.cc operations/scheduler.cc operations/signature_maker.cc operations/signing.cc
-  operations/store.cc operations/transfer.cc operations/verifying.cc)
+  operations/backup.cc operations/bundle.cc operations/generation.cc operations/import.cc
+  operations/keeper.cc operations/key_status.cc operations/life_cycle.cc operations/maintenance.cc
+  operations/quotas.cc operations/recovery.cc operations/repair.cc operations/reports.cc
+  operations/restore.cc operations/resume.cc operations/scheduler.cc operations/signature_maker.cc
+  operations/signing.cc operations/store.cc operations/transfer.cc operations/verifying.cc)
 leafsign_generate(leafsign_store pb ${PROJECT_SOURCE_DIR} server/records)
 target_include_directories(leafsign_store SYSTEM PRIVATE ${p11kit_INCLUDE_DIRS})
 target_link_libraries(leafsign_store
@@ -32,8 +34,9 @@ add_executable(leafsignd
   access/authenticator.cc access/rules.cc access/rules_file.cc access/rules_parser.cc
   access/tokens.cc
   state/anchor/kubernetes_anchor.cc state/anchor/tpm_anchor.cc
-  rpc/admission.cc rpc/etcd.cc rpc/gate.cc rpc/key_service.cc rpc/listeners.cc rpc/metrics.cc
-  rpc/signer_service.cc rpc/socket_claim.cc rpc/spool.cc rpc/store_service.cc)
+  rpc/admission.cc rpc/etcd.cc rpc/gate.cc rpc/key_service.cc rpc/listener_probe.cc
+  rpc/listeners.cc rpc/metrics.cc rpc/signer_service.cc rpc/socket_claim.cc rpc/spool.cc
+  rpc/store_service.cc)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 leafsign_generate(leafsignd grpc.pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/state/anchor/kubernetes)

@@ -1,8 +1,10 @@
 #include "api/rpc.h"
+#include "api/time.h"
 #include "crypto/dispatch.h"
 #include "server/access/rules_parser.h"
 #include "server/access/tokens.h"
 #include "server/operations/maintenance.h"
+#include "server/operations/restore.h"
 #include "server/settings.h"
 
 namespace leafsign {
@@ -44,9 +46,16 @@ class Daemon {
     CLI::App& restore =
         Add("restore", "Make a backup the journal of a stopped store", &Daemon::Restore);
     restore.add_option("BACKUP", backup_, "From `leafsign backup`");
-    restore.add_flag("--from-witness", from_witness_, "With no backup: the keys, but no ledger")
-        ->configurable(false);
-    AddExamples(restore, {"leafsignd restore leafsign.backup"});
+    const auto add_way = [&](const std::string& name, bool& flag, const std::string& help) {
+      return restore.add_flag(name, flag, help)->configurable(false);
+    };
+    auto* check_only = add_way("--check", check_, "Only prove that it can be restored");
+    auto* repair = add_way("--repair", repair_, "Take what can be read of a damaged backup");
+    add_way("--from-witness", from_witness_, "With no backup: the keys, but no ledger")
+        ->excludes(check_only->excludes(repair))
+        ->excludes(repair);
+    AddExamples(restore,
+                {"leafsignd restore --check leafsign.backup", "leafsignd restore leafsign.backup"});
 
     AddExamples(Add("seed-etcd",
                     "Give an etcd that has lost everything back to a stopped replica's cluster",
@@ -113,9 +122,19 @@ class Daemon {
     if (from_witness_ == !backup_.empty()) {
       return Error(Code::kInvalidArgument, "give either a BACKUP or --from-witness");
     }
-    ASSIGN_OR_RETURN(const std::string former,
-                     RestoreJournal(settings_.store, settings_.master,
-                                    from_witness_ ? std::nullopt : std::optional(backup_)));
+    if (check_) {
+      ASSIGN_OR_RETURN(const Inventory held,
+                       CheckBackup(settings_.store, settings_.master, backup_));
+      fmt::print("{} can be restored. It has {} key version(s), and {} ledger entries up to {}.\n",
+                 Quoted(backup_), held.key_ids.size(), held.entries,
+                 absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", FromTimestamp(held.newest.time()),
+                                  absl::UTCTimeZone()));
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(
+        const std::string former,
+        RestoreJournal(settings_.store, settings_.master,
+                       from_witness_ ? std::nullopt : std::optional(backup_), repair_));
     fmt::print("Restored {}.\n", from_witness_ ? "the witness's keys" : Quoted(backup_));
     if (!from_witness_ && !settings_.store.shared_table) {
       fmt::print(
@@ -141,6 +160,7 @@ class Daemon {
           Code::kInvalidArgument,
           "give --new-master-key-file, --new-master-passphrase-file or --new-pkcs11-module");
     }
+    new_master_.token.refusal_file = settings_.master.token.refusal_file;
     RETURN_IF_ERROR(ChangeMasterKey(settings_.store, settings_.master, new_master_));
     fmt::print(
         "Changed the master key. Older backups still need the old one, so take a new backup.\n");
@@ -154,6 +174,8 @@ class Daemon {
   std::string create_until_;
   std::string backup_;
   bool from_witness_ = false;
+  bool check_ = false;
+  bool repair_ = false;
   std::string token_name_;
   std::string token_file_;
 };

@@ -83,8 +83,8 @@ Status Serve(const ServeOptions& options, StoreOptions store_options,
   const std::array services = {MakeSignerService(gate, spool_space), MakeKeyService(gate),
                                MakeStoreService(gate)};
   RETURN_IF_ERROR(listeners.Start(services, authenticator, options.max_calls));
-  listeners.SetHealth(true);
-  keeper->Start([&](bool healthy) { listeners.SetHealth(healthy); });
+  keeper->Start(
+      [&](Keeper::Health health) { listeners.SetHealth(health.signs, health.administers); });
   spdlog::info("leafsignd {} is serving on {} with the {} code path", LEAFSIGN_VERSION,
                listeners.Text(), store_options.code_path.name);
 
@@ -92,12 +92,14 @@ Status Serve(const ServeOptions& options, StoreOptions store_options,
   for (int signal = 0; signal != SIGTERM && signal != SIGINT;
        signal = sigtimedwait(&signals, nullptr, &interval)) {
     signal == SIGHUP ? rules.Reload() : rules.Poll();
+    keeper->NoteListeners(listeners.Check());
     metrics.ObserveRules(rules.sound());
     admission.CancelThoseWaiting(absl::Seconds(options.stall_seconds));
   }
 
   spdlog::info("stopping");
   listeners.StopHealth();
+  keeper->store()->stopping() = true;
   admission.Close(kGracePeriod);
   const Status stopped = keeper->Stop();
   if (!stopped.ok()) {

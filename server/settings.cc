@@ -125,6 +125,7 @@ void Settings::AddServeFlags(CLI::App& command) {
 
 Status Settings::Apply() {
   StartLogging(log_format == "json");
+  master.token.refusal_file = store.data_directory + "/refused-pin";
   if (store.slot >= store.slots) {
     return Error(Code::kInvalidArgument, "--slot must be less than --slots");
   }

@@ -38,7 +38,10 @@ std::string Describe(const v1::Key& key) {
     rows.push_back({"rapid effort", std::to_string(key.rapid_effort())});
   }
   if (key.has_generation_progress()) {
-    rows.push_back({"generating", fmt::format("{:.0f}%", 100 * key.generation_progress())});
+    const absl::Duration left = absl::Seconds(key.generation_seconds_left());
+    rows.push_back(
+        {"generating", fmt::format("{:.0f}%{}", 100 * key.generation_progress(),
+                                   key.has_generation_seconds_left() ? TimeLeft(left) : "")});
   }
   for (auto version = key.versions().rbegin(); version != key.versions().rend(); ++version) {
     rows.push_back({"version", fmt::format("{}, made {}", version->version(),

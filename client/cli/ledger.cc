@@ -13,6 +13,7 @@ struct LedgerFlags {
   std::string key;
   std::string file = "-";
   std::vector<std::string> files;
+  bool recent = false;
 };
 
 // Reads up to the entry that was the head when it began. The sink may stop it with kOutOfRange.
@@ -143,11 +144,13 @@ Status Prune(Session& session, const LedgerFlags& flags) {
   v1::PruneLedgerRequest request;
   request.set_first_sequence(bounds.checkpoint().sequence() + 1);
   *request.mutable_last() = bounds.head();
+  request.set_recent(flags.recent);
   ASSIGN_OR_RETURN(Client * client, session.client());
   ASSIGN_OR_RETURN(const auto response, client->PruneLedger(request));
-  return session.Report(response,
-                        fmt::format("Pruned {} entries. Those of the last day stay, for retries.\n",
-                                    response.pruned()));
+  return session.Report(
+      response, fmt::format("Pruned {} entries. {}\n", response.pruned(),
+                            response.recent() ? "A retry of any of them takes a new leaf."
+                                              : "Those of the last day stay, for retries."));
 }
 
 }  // namespace
@@ -170,6 +173,8 @@ void AddLedgerCommands(Session& session) {
   auto [prune, prune_flags] = session.Add(
       group, "prune", "Remove the entries that are in an export and over a day old", Prune);
   prune.add_option("EXPORT", prune_flags.file, "From `leafsign ledger export`")->required();
+  prune.add_flag("--recent", prune_flags.recent, "The last day's too, as on a full volume");
+  IgnoreVariables(prune);
   AddExamples(group, {"leafsign ledger list --key firmware",
                       "leafsign ledger export ledger.jsonl && leafsign ledger prune ledger.jsonl"});
 }

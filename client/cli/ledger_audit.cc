@@ -6,6 +6,8 @@
 namespace leafsign {
 namespace {
 
+constexpr int kMostFaults = 10'000;
+
 uint64_t StartOf(const std::string& hash) { return FromBigEndian(AsBytes(hash.substr(0, 8))); }
 
 }  // namespace
@@ -13,10 +15,23 @@ uint64_t StartOf(const std::string& hash) { return FromBigEndian(AsBytes(hash.su
 void LedgerAudit::Begin(std::string source) {
   sources_.push_back(std::move(source));
   first_.reset();
+  breaks_.clear();
+  losses_.clear();
 }
 
 void LedgerAudit::Fault(const std::string& text) {
-  report_.add_faults(sources_.back() + ": " + text);
+  if (report_.faults_size() < kMostFaults) {
+    report_.add_faults(sources_.back() + ": " + text);
+  }
+}
+
+void LedgerAudit::NoteBreak(const v1::LedgerEntry& entry, const v1::LedgerPosition& previous,
+                            std::string fault) {
+  if (entry.sequence() > previous.sequence() + 1 && std::ssize(breaks_) < kMostFaults) {
+    breaks_.emplace(LossBetween(previous.sequence(), entry.sequence()), std::move(fault));
+  } else {
+    Fault(fault);
+  }
 }
 
 void LedgerAudit::Add(const v1::LedgerEntry& entry) {
@@ -27,10 +42,12 @@ void LedgerAudit::Add(const v1::LedgerEntry& entry) {
   if (!first_) {
     first_ = entry;
   } else if (!Follows(entry, last_)) {
-    Fault(fmt::format("entry {} does not follow entry {}", entry.sequence(), last_.sequence()));
+    NoteBreak(entry, last_,
+              fmt::format("entry {} does not follow entry {}", entry.sequence(), last_.sequence()));
   }
   last_ = PositionOf(entry);
   if (entry.action() == kGapAction) {
+    losses_.insert(entry.detail());
     report_.add_gaps(fmt::format("{}: entry {}: {}{}", sources_.back(), entry.sequence(),
                                  entry.key().empty() ? "" : "key " + Quoted(entry.key()) + ": ",
                                  entry.detail()));
@@ -38,7 +55,7 @@ void LedgerAudit::Add(const v1::LedgerEntry& entry) {
   if (entry.has_leaf_index()) {
     CheckLeaf(entry);
   }
-  if (seeks_forks_ && !entry.previous_hash().empty()) {
+  if (several_ && !entry.previous_hash().empty()) {
     CheckFork(entry);
   }
 }
@@ -59,20 +76,35 @@ void LedgerAudit::CheckFork(const v1::LedgerEntry& entry) {
 }
 
 void LedgerAudit::CheckLeaf(const v1::LedgerEntry& entry) {
-  const Use use = UseBy(entry);
-  const Use& earlier = uses_[entry.key_id()].try_emplace(entry.leaf_index(), use).first->second;
-  if (earlier.entry_hash != use.entry_hash) {
+  std::string other;
+  if (several_) {
+    const Use use = UseBy(entry);
+    const Use& earlier = uses_[entry.key_id()].try_emplace(entry.leaf_index(), use).first->second;
+    if (earlier.entry_hash != use.entry_hash) {
+      other = fmt::format("entry {} of {}", earlier.sequence, sources_[earlier.source]);
+    }
+  } else {
+    uint64_t& bits = used_[entry.key_id()][entry.leaf_index() / 64];
+    const uint64_t bit = uint64_t{1} << entry.leaf_index() % 64;
+    other = (std::exchange(bits, bits | bit) & bit) != 0 ? "an earlier one" : "";
+  }
+  if (!other.empty()) {
     Fault(fmt::format(
-        "leaf {} of key {} (version {}) was used twice: by entry {}, and by entry {} of {}; stop "
-        "trusting this key",
-        entry.leaf_index(), Quoted(entry.key()), entry.key_version(), entry.sequence(),
-        earlier.sequence, sources_[earlier.source]));
+        "leaf {} of key {} (version {}) was used twice: by entry {}, and by {}; stop trusting this "
+        "key",
+        entry.leaf_index(), Quoted(entry.key()), entry.key_version(), entry.sequence(), other));
   }
 }
 
 void LedgerAudit::End(const v1::ListLedgerResponse& bounds) {
   if (first_ && !Follows(*first_, bounds.checkpoint())) {
-    Fault(fmt::format("entries are missing before entry {}", first_->sequence()));
+    NoteBreak(*first_, bounds.checkpoint(),
+              fmt::format("entries are missing before entry {}", first_->sequence()));
+  }
+  for (const auto& [loss, fault] : breaks_) {
+    if (!losses_.contains(loss)) {
+      Fault(fault);
+    }
   }
   const v1::LedgerPosition& last = first_ ? last_ : bounds.checkpoint();
   if (last.hash() != bounds.head().hash()) {

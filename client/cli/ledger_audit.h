@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "common/status.h"
 #include "leafsign/v1/store_service.pb.h"
@@ -14,8 +15,8 @@ namespace leafsign {
 
 class LedgerAudit {
  public:
-  // One ledger cannot fork without breaking its chain, so only several need be searched for that.
-  explicit LedgerAudit(size_t ledgers = 1) : seeks_forks_(ledgers > 1) {}
+  // Only several ledgers can fork, or hold the same entry twice.
+  explicit LedgerAudit(size_t ledgers = 1) : several_(ledgers > 1) {}
 
   // One ledger is Begin, its entries in order, and End with its bounds.
   void Begin(std::string source);
@@ -26,6 +27,8 @@ class LedgerAudit {
 
  private:
   void Fault(const std::string& text);
+  void NoteBreak(const v1::LedgerEntry& entry, const v1::LedgerPosition& previous,
+                 std::string fault);
 
   struct Use {
     uint64_t entry_hash;  // Its start. Two exports may hold the same entry.
@@ -37,11 +40,16 @@ class LedgerAudit {
   void CheckLeaf(const v1::LedgerEntry& entry);
   void CheckFork(const v1::LedgerEntry& entry);
 
-  bool seeks_forks_;
+  bool several_;
   v1::LedgerAudit report_;
   std::vector<std::string> sources_;
   std::optional<v1::LedgerEntry> first_;
   v1::LedgerPosition last_;
+  // A break in the chain is a fault, unless a gap entry has its LossBetween.
+  std::map<std::string, std::string> breaks_;
+  std::set<std::string> losses_;
+  // One ledger needs only a bit for each leaf. These are by key ID, and by the leaf divided by 64.
+  std::map<std::string, absl::flat_hash_map<uint64_t, uint64_t>> used_;
   std::map<std::string, absl::flat_hash_map<uint64_t, Use>> uses_;  // By key ID and leaf.
   absl::flat_hash_map<uint64_t, Use> successors_;  // By the start of the hash that they follow.
 };

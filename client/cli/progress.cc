@@ -15,6 +15,10 @@ constexpr const char* kClearLine = "\r\x1b[K";
 
 }  // namespace
 
+std::string TimeLeft(absl::Duration left) {
+  return ", " + absl::FormatDuration(absl::Ceil(left, absl::Seconds(1))) + " left";
+}
+
 bool ProgressBar::Visible() { return isatty(STDERR_FILENO) == 1; }
 
 bool ProgressBar::Due() {
@@ -31,15 +35,15 @@ void ProgressBar::Draw(std::string_view state) {
 }
 
 void ProgressBar::Show(double fraction) {
+  fraction = std::clamp(fraction, 0.0, 1.0);
+  first_ = first_.value_or(std::pair(absl::Now(), fraction));
   if (!Due()) {
     return;
   }
-  fraction = std::clamp(fraction, 0.0, 1.0);
-  const absl::Duration left =
-      absl::Ceil((absl::Now() - start_) * (1 - fraction) / fraction, absl::Seconds(1));
+  const auto [start, done_at_start] = *first_;
+  const absl::Duration left = (absl::Now() - start) * (1 - fraction) / (fraction - done_at_start);
   Draw(fmt::format("[{:{}}] {:3.0f}%{}", std::string(static_cast<size_t>(fraction * kWidth), '#'),
-                   kWidth, 100 * fraction,
-                   fraction > 0 ? ", " + absl::FormatDuration(left) + " left" : ""));
+                   kWidth, 100 * fraction, fraction > done_at_start ? TimeLeft(left) : ""));
 }
 
 void ProgressBar::ShowCount(uint64_t count, std::string_view unit) {

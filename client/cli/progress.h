@@ -8,6 +8,9 @@
 
 namespace leafsign {
 
+// Such as ", 3m20s left".
+std::string TimeLeft(absl::Duration left);
+
 // Shows on standard error, if that is a terminal, once the work has taken a second.
 class ProgressBar {
  public:
@@ -42,8 +45,8 @@ class ProgressBar {
   void Draw(std::string_view state);
 
   std::string title_;
-  absl::Time start_ = absl::Now();
-  absl::Time next_draw_ = start_ + absl::Seconds(1);
+  std::optional<std::pair<absl::Time, double>> first_;  // The work may have begun long before.
+  absl::Time next_draw_ = absl::Now() + absl::Seconds(1);
   bool drawn_ = false;
 };
 

@@ -1,11 +1,22 @@
 #include <fmt/ranges.h>
 
+#include <filesystem>
+
 #include "client/cli/files.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 
 namespace leafsign {
 namespace {
+
+std::string BackupText(const v1::BackupStatus& backup) {
+  std::string text = backup.has_last_time() ? "the last was at " + TimeText(backup.last_time())
+                                            : "none is on record";
+  for (const v1::BackupStatus::Change& change : backup.changes()) {
+    text += fmt::format("; {} at {}", change.action(), TimeText(change.time()));
+  }
+  return (backup.due() ? "due: " : "") + text;
+}
 
 Status ShowStatus(Session& session, const bool& check) {
   ASSIGN_OR_RETURN(Client * client, session.client());
@@ -25,6 +36,8 @@ Status ShowStatus(Session& session, const bool& check) {
            {"identity", status.identity().empty() ? "none, until the store is resumed or recovered"
                                                   : status.identity()},
            {"store", status.failure().empty() ? "writable" : status.failure()},
+           {"room", fmt::format("{} MiB", status.room_bytes() >> 20)},
+           {"backup", BackupText(status.backup())},
            {"anchor", status.stopped().empty() ? "current" : status.stopped()},
            {"locked keys",
             locked.empty() ? "none" : locked + " (`leafsign key show` says what to do)"}}));
@@ -36,17 +49,43 @@ Status RenewIdentity(Session& session) {
   return session.Report(response, Table({{"identity", response.identity()}}));
 }
 
+Status KeepFormer(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::file_size(path, error) == 0 || error) {
+    return absl::OkStatus();
+  }
+  const std::string kept =
+      path + absl::FormatTime(".before-%Y%m%dT%H%M%E3SZ", absl::Now(), absl::UTCTimeZone());
+  if (rename(path.c_str(), kept.c_str()) != 0) {
+    return SystemError("keep the former backup as", kept);
+  }
+  Warn(
+      fmt::format("the former backup may hold what this one lacks, since the store is new or was "
+                  "restored or damaged; it is now {}",
+                  Quoted(kept)));
+  return absl::OkStatus();
+}
+
 Status Backup(Session& session, const std::string& path) {
   ASSIGN_OR_RETURN(PendingFile output, CreateBinaryOutput(path, kPrivateMode));
   ASSIGN_OR_RETURN(Client * client, session.client());
   ProgressBar progress("Backing up");
   uint64_t size = 0;
-  RETURN_IF_ERROR(client->Backup([&](std::string_view chunk) {
+  const auto write = [&](std::string_view chunk) {
     progress.ShowCount((size += chunk.size()) >> 20, "MiB");
     return output.file().Write(chunk);
+  };
+  RETURN_IF_ERROR(client->Backup(write, [&]() -> Status {
+    progress.Erase();
+    if (output.direct()) {
+      return absl::OkStatus();
+    }
+    RETURN_IF_ERROR(output.file().Sync());
+    ASSIGN_OR_RETURN(const auto status, client->GetStatus());
+    RETURN_IF_ERROR(status.backup().keep_former() ? KeepFormer(output.file().path())
+                                                  : absl::OkStatus());
+    return output.Commit();
   }));
-  progress.Erase();
-  RETURN_IF_ERROR(output.Commit());
   return output.direct()
              ? absl::OkStatus()
              : session.Report(v1::BackupResponse(),
@@ -60,8 +99,8 @@ void AddStoreCommands(Session& session) {
       session.Add(session.root(), "status",
                   "Show the daemon's version, identity, state and locked keys", ShowStatus);
   status.add_flag("--check", check, "Exit with 2 while the store cannot sign");
-  auto [backup, path] =
-      session.Add(session.root(), "backup", "Copy the journal while the daemon serves", Backup);
+  auto [backup, path] = session.Add(session.root(), "backup",
+                                    "Copy the journal, once it is proved restorable", Backup);
   backup.add_option("FILE", path, "- is standard output")->required();
   session.Add(session.root(), "renew-identity",
               "Let a store that lost its witness create and import keys again", RenewIdentity);

@@ -76,13 +76,13 @@ groups:
   - name: leafsign-daemons
     rules:
       - alert: LeafsignStoreFailing
-        expr: leafsign_store_healthy == 0
+        expr: leafsign_store_healthy == 0 unless leafsign_store_paused == 1
         for: 1m
         labels:
           severity: critical
         annotations:
-          summary: The journal, witness, anchor or etcd of {{ $labels.instance }} cannot be written.
-          runbook_url: docs/runbooks.md#the-store-cannot-be-written
+          summary: The store or a listener of {{ $labels.instance }} fails, so it cannot sign.
+          runbook_url: docs/runbooks.md#the-daemon-cannot-sign
 
       - alert: LeafsignStorePaused
         expr: leafsign_store_paused == 1
@@ -91,6 +91,47 @@ groups:
         annotations:
           summary: The store of {{ $labels.instance }} waits for resume or recover.
           runbook_url: docs/runbooks.md#the-store-is-paused
+
+      # The half hour notices a surge, and the day a steady climb.
+      - alert: LeafsignVolumeFilling
+        expr: |
+          predict_linear(leafsign_store_room_bytes[30m], 4 * 3600) <= 0
+          or predict_linear(leafsign_store_room_bytes[1d], 7 * 86400) <= 0
+            and leafsign_store_room_bytes offset 6h
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: The {{ $labels.directory }} volume of {{ $labels.instance }} is filling up.
+          runbook_url: docs/runbooks.md#the-volume-is-full
+
+      - alert: LeafsignBackupDue
+        expr: leafsign_backup_due == 1
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: The keys of {{ $labels.instance }} have changed since its last backup.
+          runbook_url: docs/runbooks.md#back-up
+
+      - alert: LeafsignLedgerGap
+        expr: leafsign_ledger_gap_timestamp_seconds > 0 > time() - 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: The journal of {{ $labels.instance }} was found damaged or behind.
+          runbook_url: docs/runbooks.md#the-journal-was-damaged
+
+      # Even one of these may mean failing hardware, however few of all calls it is.
+      - alert: LeafsignFault
+        expr: |
+          sum by (namespace, job, instance) (increase(leafsign_rpc_duration_seconds_count{
+              code=~"DATA_LOSS|INTERNAL"}[1h])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A call to {{ $labels.instance }} met a fault in the last hour.
+          runbook_url: docs/monitoring.md#calls-are-failing
 
       # The other codes are the caller's fault, or have an alert of their own.
       - alert: LeafsignErrors

@@ -1,6 +1,10 @@
 // A master key that stays inside a PKCS#11 token.
 #include <dlfcn.h>
+#include <sodium.h>
 
+#include "common/pending_file.h"
+#include "crypto/wipe.h"
+#include "server/custody/pkcs11_errors.h"
 #include "server/custody/secret_file.h"
 #include "server/custody/wrapper.h"
 
@@ -10,13 +14,21 @@
 namespace leafsign {
 namespace {
 
+constexpr size_t kBlockSize = 16;
+constexpr size_t kGcmNonceSize = 12;
+
 Status Checked(CK_RV result, std::string_view action) {
-  if (result == CKR_OK) {
-    return absl::OkStatus();
-  }
-  return Error(
-      Code::kFailedPrecondition, "the PKCS#11 token cannot {}: {}", action,
-      result == CKR_PIN_INCORRECT ? "the PIN is wrong" : fmt::format("error {:#x}", result));
+  return result == CKR_OK ? absl::OkStatus()
+                          : Error(Code::kFailedPrecondition, "the PKCS#11 token cannot {}: {}",
+                                  action, Pkcs11ErrorName(result));
+}
+
+// A digest of one block. CBC encrypts it after the secret, since it has no check of its own.
+Secret CheckOf(ByteView secret) {
+  Secret check(kBlockSize);
+  crypto_generichash(check.data(), check.size(), secret.data(), secret.size(), nullptr, 0);
+  WipeStack();
+  return check;
 }
 
 template <class T>
@@ -36,13 +48,44 @@ class Session {
     }
   }
 
+  // A token locks after a few wrong PINs, and a supervisor restarts a daemon without end. So a PIN
+  // that was refused is noted, by 8 bits of its digest, and is not tried again.
   Status LogIn(Secret& pin) {
     RETURN_IF_ERROR(Load());
-    ASSIGN_OR_RETURN(const CK_SLOT_ID slot, FindSlot());
-    RETURN_IF_ERROR(Checked(
-        api_->C_OpenSession(slot, CKF_SERIAL_SESSION | CKF_RW_SESSION, nullptr, nullptr, &session_),
-        "open a session"));
-    return Checked(api_->C_Login(session_, CKU_USER, pin.data(), pin.size()), "log in");
+    ASSIGN_OR_RETURN(const CK_FLAGS flags, FindSlot());
+    if ((flags & (CKF_USER_PIN_FINAL_TRY | CKF_USER_PIN_LOCKED)) != 0) {
+      return Error(
+          Code::kFailedPrecondition,
+          "the PKCS#11 token {}, so no PIN was tried; check the PIN, and log in once with "
+          "the vendor's tool",
+          (flags & CKF_USER_PIN_LOCKED) != 0 ? "is locked" : "would lock at one more wrong PIN");
+    }
+    const std::string note =
+        fmt::format("{} {}\n", Quoted(key_.token_label), CheckOf(pin.view()).data()[0]);
+    const StatusOr<File> noted = File::Open(key_.refusal_file, O_RDONLY);
+    if (noted.ok() && noted->ReadUpTo(note.size()).value_or("") == note) {
+      return Error(Code::kFailedPrecondition,
+                   "the PIN is wrong: the PKCS#11 token has refused it before; correct {}, or "
+                   "delete {} to try it again",
+                   Quoted(key_.pin_file), Quoted(key_.refusal_file));
+    }
+    RETURN_IF_ERROR(Checked(api_->C_OpenSession(slot_, CKF_SERIAL_SESSION | CKF_RW_SESSION, nullptr,
+                                                nullptr, &session_),
+                            "open a session"));
+    const CK_RV result = api_->C_Login(session_, CKU_USER, pin.data(), pin.size());
+    if (result != CKR_PIN_INCORRECT) {
+      return Checked(result, "log in");
+    }
+    if (auto file = PendingFile::Create(key_.refusal_file, S_IRUSR | S_IWUSR); file.ok()) {
+      file->Finish(note).IgnoreError();
+    }
+    return Checked(result, "log in, because the PIN is wrong");
+  }
+
+  bool Encrypts(CK_MECHANISM_TYPE kind) {
+    CK_MECHANISM_INFO facts = {};
+    return api_->C_GetMechanismInfo(slot_, kind, &facts) == CKR_OK &&
+           (facts.flags & CKF_ENCRYPT) != 0;
   }
 
   StatusOr<CK_OBJECT_HANDLE> FindKey() {
@@ -67,7 +110,11 @@ class Session {
     CK_BBOOL yes = CK_TRUE;
     CK_BBOOL no = CK_FALSE;
     CK_ULONG size = 32;
+    CK_OBJECT_CLASS secret_key = CKO_SECRET_KEY;
+    CK_KEY_TYPE aes = CKK_AES;
     std::array attributes = {Label(),
+                             Attribute(CKA_CLASS, secret_key),
+                             Attribute(CKA_KEY_TYPE, aes),
                              Attribute(CKA_VALUE_LEN, size),
                              Attribute(CKA_TOKEN, yes),
                              Attribute(CKA_PRIVATE, yes),
@@ -83,22 +130,29 @@ class Session {
   }
 
   enum class Direction : uint8_t { kEncrypt, kDecrypt };
-  StatusOr<Secret> Gcm(Direction direction, std::string& nonce, ByteView input) {
+  // Some tokens overwrite the IV with their own.
+  StatusOr<Secret> Crypt(Direction direction, stored::WrappedStoreKey& wrapped, ByteView input) {
     ASSIGN_OR_RETURN(const CK_OBJECT_HANDLE handle, FindKey());
-    CK_GCM_PARAMS parameters = {
-        reinterpret_cast<uint8_t*>(nonce.data()), nonce.size(), 8 * nonce.size(), nullptr, 0, 128};
-    CK_MECHANISM gcm = {CKM_AES_GCM, &parameters, sizeof parameters};
+    std::string& iv = *wrapped.mutable_salt();
+    CK_GCM_PARAMS gcm = {
+        reinterpret_cast<uint8_t*>(iv.data()), iv.size(), 8 * iv.size(), nullptr, 0, 128};
+    CK_MECHANISM cipher = wrapped.cbc() ? CK_MECHANISM{CKM_AES_CBC, iv.data(), iv.size()}
+                                        : CK_MECHANISM{CKM_AES_GCM, &gcm, sizeof gcm};
     const bool encrypt = direction == Direction::kEncrypt;
-    RETURN_IF_ERROR(
-        Checked((encrypt ? api_->C_EncryptInit : api_->C_DecryptInit)(session_, &gcm, handle),
-                "use the master key for AES-GCM"));
+    const std::string action = fmt::format("{} with AES-{}", encrypt ? "encrypt" : "decrypt",
+                                           wrapped.cbc() ? "CBC" : "GCM");
+    RETURN_IF_ERROR(Checked(
+        (encrypt ? api_->C_EncryptInit : api_->C_DecryptInit)(session_, &cipher, handle), action));
     Secret output(Secret::kLargest);
     CK_ULONG size = output.size();
     const CK_RV result = (encrypt ? api_->C_Encrypt : api_->C_Decrypt)(
         session_, const_cast<uint8_t*>(input.data()), input.size(), output.data(), &size);
-    if (result != CKR_OK) {
-      return Error(Code::kDataLoss, "AES-GCM in the PKCS#11 token failed with error {:#x}", result);
+    if (result == CKR_ENCRYPTED_DATA_INVALID) {
+      return absl::DataLossError("");
     }
+    // Tokens differ in what they say of a tag that does not match.
+    RETURN_IF_ERROR(Checked(
+        result, encrypt || wrapped.cbc() ? action : action + ", perhaps for a wrong master key"));
     output.Shrink(size);
     return output;
   }
@@ -121,7 +175,8 @@ class Session {
     return absl::OkStatus();
   }
 
-  StatusOr<CK_SLOT_ID> FindSlot() {
+  // Returns its token's flags.
+  StatusOr<CK_FLAGS> FindSlot() {
     CK_ULONG size = 0;
     RETURN_IF_ERROR(Checked(api_->C_GetSlotList(CK_TRUE, nullptr, &size), "list its slots"));
     std::vector<CK_SLOT_ID> slots(size);
@@ -131,7 +186,8 @@ class Session {
       std::string padded = key_.token_label;
       padded.resize(std::max(padded.size(), sizeof token.label), ' ');
       if (api_->C_GetTokenInfo(slot, &token) == CKR_OK && AsString(token.label) == padded) {
-        return slot;
+        slot_ = slot;
+        return token.flags;
       }
     }
     return Error(Code::kFailedPrecondition, "no PKCS#11 token has the label {}",
@@ -140,6 +196,7 @@ class Session {
 
   TokenKey key_;
   CK_FUNCTION_LIST* api_ = nullptr;
+  CK_SLOT_ID slot_ = 0;
   CK_SESSION_HANDLE session_ = 0;
 };
 
@@ -157,25 +214,44 @@ class Token final : public Wrapper {
   }
 
   Status Wrap(const Secret& secret, stored::WrappedStoreKey& wrapped) override {
-    constexpr size_t kGcmNonceSize = 12;
-    std::string nonce = RandomString(kGcmNonceSize);  // Some tokens overwrite it with their own.
-    ASSIGN_OR_RETURN(const Secret output, Gcm(Session::Direction::kEncrypt, nonce, secret.view()));
-    wrapped.set_salt(nonce);
-    wrapped.set_ciphertext(AsString(output.view()));
+    RETURN_IF_ERROR(Encrypt(secret, wrapped));
     // A wrapping that the token cannot undo would lose every key.
     return Unwrap(wrapped).status();
   }
 
   StatusOr<Secret> Unwrap(const stored::WrappedStoreKey& wrapped) override {
-    std::string nonce = wrapped.salt();
-    return Gcm(Session::Direction::kDecrypt, nonce, AsBytes(wrapped.ciphertext()));
+    Session session(key_);
+    RETURN_IF_ERROR(session.LogIn(pin_));
+    stored::WrappedStoreKey copy = wrapped;
+    ASSIGN_OR_RETURN(Secret secret, session.Crypt(Session::Direction::kDecrypt, copy,
+                                                  AsBytes(wrapped.ciphertext())));
+    if (!wrapped.cbc()) {
+      return secret;
+    }
+    const size_t size = secret.size() - std::min(secret.size(), kBlockSize);
+    if (sodium_memcmp(CheckOf(secret.view().first(size)).data(), secret.data() + size,
+                      kBlockSize) != 0) {
+      return absl::DataLossError("");
+    }
+    secret.Shrink(size);
+    return secret;
   }
 
  private:
-  StatusOr<Secret> Gcm(Session::Direction direction, std::string& nonce, ByteView input) {
+  // CBC comes first: some tokens lack GCM, and those in FIPS mode each choose its IV in their own
+  // way.
+  Status Encrypt(const Secret& secret, stored::WrappedStoreKey& wrapped) {
     Session session(key_);
     RETURN_IF_ERROR(session.LogIn(pin_));
-    return session.Gcm(direction, nonce, input);
+    wrapped.set_cbc(session.Encrypts(CKM_AES_CBC) || !session.Encrypts(CKM_AES_GCM));
+    wrapped.set_salt(RandomString(wrapped.cbc() ? kBlockSize : kGcmNonceSize));
+    Secret checked(secret.size() + kBlockSize);
+    std::ranges::copy(CheckOf(secret.view()).view(),
+                      std::ranges::copy(secret.view(), checked.data()).out);
+    ASSIGN_OR_RETURN(const Secret output, session.Crypt(Session::Direction::kEncrypt, wrapped,
+                                                        (wrapped.cbc() ? checked : secret).view()));
+    wrapped.set_ciphertext(AsString(output.view()));
+    return absl::OkStatus();
   }
 
   TokenKey key_;

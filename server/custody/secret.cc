@@ -1,10 +1,12 @@
 #include "server/custody/secret.h"
-#include "common/mutex.h"
 
 #include <sodium.h>
+#include <spdlog/spdlog.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "common/mutex.h"
 #include "crypto/check.h"
 
 namespace leafsign {
@@ -21,6 +23,12 @@ class SlotPool {
     if (free_.empty()) {
       auto* slot = static_cast<uint8_t*>(sodium_malloc(Secret::kLargest));
       LEAFSIGN_CHECK(slot != nullptr);
+      // libsodium has tried that too, but does not tell.
+      if (mlock(slot, Secret::kLargest) != 0 && !std::exchange(has_warned_, true)) {
+        spdlog::warn(
+            "secrets cannot be locked in memory, and may reach swap; raise `ulimit -l`, or turn "
+            "swap off");
+      }
       sodium_memzero(slot, Secret::kLargest);
       return slot;
     }
@@ -37,7 +45,8 @@ class SlotPool {
 
  private:
   Mutex mutex_;
-  std::vector<uint8_t*> free_;
+  std::vector<uint8_t*> free_ ABSL_GUARDED_BY(mutex_);
+  bool has_warned_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 // Never destroyed, so that a static Secret may outlive main.

@@ -27,8 +27,9 @@ struct TokenKey {
   std::string token_label;
   std::string key_label;
   std::string pin_file;
+  std::string refusal_file;  // Where a PIN that the token has refused is noted.
 };
-// An unextractable AES-256 key, used with GCM.
+// An unextractable AES-256 key, used with CBC, or with GCM on a token that has only that.
 StatusOr<std::unique_ptr<Wrapper>> OpenToken(const TokenKey& key, bool may_create);
 
 StatusOr<std::unique_ptr<Wrapper>> OpenPassphrase(const std::string& path);

@@ -4,8 +4,8 @@
 #include "api/limits.h"
 #include "api/share_list.h"
 #include "server/operations/bundle.h"
+#include "server/operations/generation.h"
 #include "server/operations/key_status.h"
-#include "server/operations/life_cycle.h"
 #include "server/operations/transfer.h"
 
 namespace leafsign {

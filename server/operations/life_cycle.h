@@ -9,9 +9,7 @@ namespace leafsign {
 Status CreateKey(Store& store, const Call& call, const v1::CreateKeyRequest& request);
 Status RotateKey(Store& store, const Call& call, const v1::RotateKeyRequest& request);
 Status SetDisabled(Store& store, const Call& call, const std::string& name, bool disabled);
+// For a key whose first version is still being generated, this cancels that.
 Status DeleteKey(Store& store, const Call& call, const std::string& name);
-
-// Files a new key's trees apart from every other's.
-int64_t NewTreeTag();
 
 }  // namespace leafsign

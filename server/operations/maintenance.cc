@@ -1,16 +1,12 @@
 #include "server/operations/maintenance.h"
 
-#include <absl/cleanup/cleanup.h>
-
+#include "server/operations/repair.h"
 #include "server/state/anchor/etcd_anchoring.h"
-#include "server/state/witness/file_witness.h"
 
 namespace leafsign {
 namespace {
 
 constexpr const char* kOperator = "leafsignd";
-constexpr const char* kIncoming = "incoming.db";
-constexpr const char* kIncomingLog = "incoming.db-wal";
 
 Status CheckMayCreate(const StoreOptions& options) {
   if (options.clock() <= options.create_until) {
@@ -47,7 +43,8 @@ Status CreateJournal(Storage& storage, MasterKey& master, const Status& unused) 
     RETURN_IF_ERROR(unused);
     RETURN_IF_ERROR(data.file().OpenChild(Journal::kFileName, O_RDONLY | O_CREAT).status());
   }
-  RETURN_IF_ERROR(storage.journal().Open(data.PathOf(Journal::kFileName), unused.ok()));
+  RETURN_IF_ERROR(storage.journal().Open(
+      data.PathOf(Journal::kFileName), unused.ok() ? Journal::Use::kCreate : Journal::Use::kWrite));
   const Status store_key = storage.Setting(kStoreKeySetting).status();
   if (!absl::IsNotFound(store_key) || storage.Setting(kCompleteSetting).ok()) {
     return absl::OkStatus();  // Unlocking it will tell whether it is sound.
@@ -87,11 +84,9 @@ Status JoinCluster(Storage& storage) {
     return absl::OkStatus();
   }
   RETURN_IF_ERROR(storage.store_file().Renew());
-  ASSIGN_OR_RETURN(const stored::FileStamp stamp,
-                   StampOf(storage.data_directory().file(), Journal::kFileName));
-  return storage.journal().Write([&](Database& database) {
-    return PutSetting(database, kStampSetting, stamp.SerializeAsString());
-  });
+  ASSIGN_OR_RETURN(const std::string stamp, storage.JournalStamp());
+  return storage.journal().Write(
+      [&](Database& database) { return PutSetting(database, kStampSetting, stamp); });
 }
 
 Status RecordSetting(Storage& storage, std::string_view action, std::string_view name,
@@ -102,46 +97,7 @@ Status RecordSetting(Storage& storage, std::string_view action, std::string_view
   return storage.journal().Checkpoint();
 }
 
-Status CopyFile(const std::string& source, const Directory& directory, const std::string& name) {
-  ASSIGN_OR_RETURN(const File input, File::Open(source, O_RDONLY));
-  ASSIGN_OR_RETURN(const File copy, directory.file().OpenChild(name, O_WRONLY | O_CREAT | O_TRUNC));
-  RETURN_IF_ERROR(input.ReadChunks([&](std::string_view chunk) { return copy.Write(chunk); }));
-  return copy.Sync();
-}
-
-Status TakeBackup(Storage& storage, MasterKey& master, const std::string& backup) {
-  const Directory& data = storage.data_directory();
-  RETURN_IF_ERROR(CopyFile(backup, data, kIncoming));
-  // A copy of a journal, unlike a backup, may have its latest commits beside it.
-  RETURN_IF_ERROR(UnlessMissing(CopyFile(backup + "-wal", data, kIncomingLog)));
-  const Status sound = storage.OpenJournal(UnlockWith(master), kIncoming);
-  return sound.ok() ? sound
-                    : Error(sound.code(),
-                            "{} is not a backup that can be restored, and nothing was changed: {}",
-                            Quoted(backup), MessageOf(sound));
-}
-
-// A journal with nothing but the store key. The daemon then finds the keys in the witness.
-Status TakeStoreKey(Storage& storage, MasterKey& master) {
-  if (storage.options().shared_table) {
-    return Error(Code::kInvalidArgument, "a replica gets its keys from etcd; run `leafsignd init`");
-  }
-  ASSIGN_OR_RETURN(const Directory witness, storage.ClaimWitnessDirectory());
-  ASSIGN_OR_RETURN(const std::string wrapped, ReadStoreKey(witness));
-  const Directory& data = storage.data_directory();
-  RETURN_IF_ERROR(data.file().OpenChild(kIncoming, O_RDONLY | O_CREAT).status());
-  RETURN_IF_ERROR(storage.journal().Open(data.PathOf(kIncoming), /*may_create=*/true));
-  RETURN_IF_ERROR(storage.journal().Write([&](Database& database) -> Status {
-    RETURN_IF_ERROR(PutSetting(database, kStoreKeySetting, wrapped));
-    return PutSetting(database, kCompleteSetting, "");
-  }));
-  return storage.UnlockJournal(UnlockWith(master));
-}
-
-}  // namespace
-
-StatusOr<bool> InitialiseStore(const StoreOptions& options, const MasterKeyOptions& key) {
-  MasterKey master(key);
+StatusOr<bool> Initialise(const StoreOptions& options, MasterKey& master) {
   Storage storage(options);
   RETURN_IF_ERROR(MakeDirectories(options.data_directory));
   RETURN_IF_ERROR(storage.ClaimDataDirectory());
@@ -158,6 +114,19 @@ StatusOr<bool> InitialiseStore(const StoreOptions& options, const MasterKeyOptio
                                              [](auto& record) { record.set_never_served(true); }));
   RETURN_IF_ERROR(RecordSetting(storage, "init", kCompleteSetting, ""));
   return true;
+}
+
+}  // namespace
+
+// It runs before every start in a container, so damage must not stop it.
+StatusOr<bool> InitialiseStore(const StoreOptions& options, const MasterKeyOptions& key) {
+  MasterKey master(key);
+  StatusOr<bool> made = Initialise(options, master);
+  if (!IsDamage(made.status())) {
+    return made;
+  }
+  RETURN_IF_ERROR(RepairJournal(options, UnlockWith(master), made.status()));
+  return Initialise(options, master);
 }
 
 Status ChangeMasterKey(const StoreOptions& options, const MasterKeyOptions& key,
@@ -197,49 +166,6 @@ Status SeedEtcd(const StoreOptions& options, const MasterKeyOptions& key) {
   return absl::IsAborted(written)
              ? Error(Code::kAlreadyExists, "etcd already holds a cluster, and nothing was changed")
              : written;
-}
-
-StatusOr<std::string> RestoreJournal(const StoreOptions& options, const MasterKeyOptions& key,
-                                     const std::optional<std::string>& backup) {
-  const std::string journal = Journal::kFileName;
-  MasterKey master(key);
-  Storage storage(options);
-  RETURN_IF_ERROR(MakeDirectories(options.data_directory));
-  RETURN_IF_ERROR(storage.ClaimDataDirectory());
-  const Directory& data = storage.data_directory();
-  const auto remove_incoming = [&]() -> Status {
-    RETURN_IF_ERROR(data.Remove(kIncomingLog));
-    return data.Remove(kIncoming);
-  };
-  const absl::Cleanup tidy = [&] { remove_incoming().IgnoreError(); };
-  RETURN_IF_ERROR(remove_incoming());
-  RETURN_IF_ERROR(backup ? TakeBackup(storage, master, *backup) : TakeStoreKey(storage, master));
-  RETURN_IF_ERROR(storage.journal().Write([&](Database& database) {
-    return PutSetting(database, kRestoredSetting, backup ? "from a backup" : "from the witness");
-  }));
-  RETURN_IF_ERROR(storage.journal().Checkpoint());
-  storage.journal().Close();
-  if (!options.shared_table) {
-    ASSIGN_OR_RETURN(const Directory witness, storage.ClaimWitnessDirectory());
-    ASSIGN_OR_RETURN(const std::vector<std::string> witness_files, witness.List());
-    RETURN_IF_ERROR(CheckNoOtherStore(witness_files, storage.keyring().id()));
-  }
-
-  // The former journal may hold ledger entries that the backup lacks. Its log must go with it, or
-  // SQLite would apply that to the backup.
-  const std::string aside = fmt::format(
-      "replaced-{}.db", absl::FormatTime("%Y%m%dT%H%M%E6SZ", options.clock(), absl::UTCTimeZone()));
-  const Status moved = data.Link(journal, aside);
-  RETURN_IF_ERROR(UnlessMissing(moved));
-  RETURN_IF_ERROR(UnlessMissing(data.Link(journal + "-wal", aside + "-wal")));
-  for (const std::string& name : {journal, journal + "-wal"}) {
-    RETURN_IF_ERROR(data.file().Sync());
-    RETURN_IF_ERROR(data.Remove(name));
-  }
-  RETURN_IF_ERROR(data.file().Sync());
-  RETURN_IF_ERROR(data.Rename(kIncoming, journal));
-  RETURN_IF_ERROR(data.file().Sync());
-  return moved.ok() ? data.PathOf(aside) : "";
 }
 
 }  // namespace leafsign

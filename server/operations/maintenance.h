@@ -14,9 +14,4 @@ Status ChangeMasterKey(const StoreOptions& options, const MasterKeyOptions& key,
 // Makes an etcd that has lost everything this journal's again. The replicas then put the keys back.
 Status SeedEtcd(const StoreOptions& options, const MasterKeyOptions& key);
 
-// Checks a backup and makes it the journal. With none, it makes one that the witness will fill.
-// Returns where it has put the former journal, if any.
-StatusOr<std::string> RestoreJournal(const StoreOptions& options, const MasterKeyOptions& key,
-                                     const std::optional<std::string>& backup);
-
 }  // namespace leafsign

@@ -62,6 +62,7 @@ Status QuotaBook::CheckRoom(const Quotas& quotas, const std::string& key) {
   for (const auto& [row, quota] : quotas) {
     Account& account = accounts_.at(row);
     const absl::Time now = storage_.options().clock();
+    account.start = std::min(account.start, now);  // A clock that was ahead must not stall it.
     if (account.used == 0 || now - account.start >= quota.period) {
       account = {now, 0};
     }

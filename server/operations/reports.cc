@@ -1,6 +1,7 @@
 #include "server/operations/reports.h"
 
 #include "api/limits.h"
+#include "server/operations/backup.h"
 #include "server/operations/key_status.h"
 #include "server/operations/transfer.h"
 
@@ -9,6 +10,13 @@ namespace {
 
 constexpr uint32_t kDefaultPage = 100;
 constexpr uint32_t kLargestPage = 1000;
+
+void AddProgress(const KeyTable::Generation& generation, v1::Key& key) {
+  key.set_generation_progress(generation.progress);
+  if (generation.seconds_left) {
+    key.set_generation_seconds_left(*generation.seconds_left);
+  }
+}
 
 v1::Key Summary(Store& store, const HeldKey& newest) {
   const v1::KeyVersion version = Describe(newest);
@@ -26,7 +34,7 @@ v1::Key Summary(Store& store, const HeldKey& newest) {
     key.set_burned(version.burned());
   }
   if (const auto generation = store.keys().GenerationOf(key.name())) {
-    key.set_generation_progress(generation->progress);
+    AddProgress(*generation, key);
   }
   return key;
 }
@@ -40,9 +48,9 @@ StatusOr<v1::Key> DescribeKey(Store& store, const std::string& name) {
   if (!versions.ok() && generation) {
     v1::Key key;
     key.set_name(name);
-    key.set_algorithm(generation->algorithm->name);
+    key.set_algorithm(generation->order.pair().algorithm());
     key.set_state(v1::KEY_STATE_GENERATING);
-    key.set_generation_progress(generation->progress);
+    AddProgress(*generation, key);
     return key;
   }
   RETURN_IF_ERROR(versions.status());
@@ -87,12 +95,13 @@ v1::GetStatusResponse DescribeStore(Store& store, const Call& call) {
   v1::GetStatusResponse status;
   status.set_version(LEAFSIGN_VERSION);
   status.set_isa(std::string(store.options().code_path.name));
-  status.set_failure(MessageOf(store.Health()));
   if (const std::optional<v1::Cluster> cluster = DescribeCluster(store)) {
     *status.mutable_cluster() = *cluster;
   }
   status.set_identity(DestinationOf(store));
   status.set_stopped(WhyStopped(store));
+  *status.mutable_backup() = DescribeBackups(store);
+  status.set_room_bytes(std::max<int64_t>(store.room().left(), 0));
   status.set_paused(!PauseCause(store).empty());
   for (const KeyTable::Versions& versions : store.keys().Page("", SIZE_MAX, call.may_see)) {
     if (std::ranges::any_of(versions,
@@ -101,11 +110,6 @@ v1::GetStatusResponse DescribeStore(Store& store, const Call& call) {
     }
   }
   return status;
-}
-
-Status BackUp(Store& store, const Call& call, const ChunkSink& sink) {
-  RETURN_IF_ERROR(store.ledger().Record({Act(call.caller, "backup")}));
-  return store.journal().Backup(sink);
 }
 
 }  // namespace leafsign

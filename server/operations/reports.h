@@ -13,7 +13,4 @@ StatusOr<v1::ListKeysResponse> ListKeys(Store& store, const Call& call,
 std::optional<v1::Cluster> DescribeCluster(Store& store);
 v1::GetStatusResponse DescribeStore(Store& store, const Call& call);
 
-// Gives the sink a copy of the journal, whose ledger tells of this backup.
-Status BackUp(Store& store, const Call& call, const ChunkSink& sink);
-
 }  // namespace leafsign

@@ -3,31 +3,49 @@
 #include <spdlog/spdlog.h>
 
 #include "server/operations/key_status.h"
+#include "server/operations/repair.h"
 
 namespace leafsign {
 
 StatusOr<std::shared_ptr<Store>> Store::Open(const StoreOptions& options, const Unlock& unlock) {
   std::shared_ptr<Store> store(new Store(options));
-  RETURN_IF_ERROR(store->Load(unlock));
+  Status started = store->Start(unlock);
+  if (IsDamage(started)) {
+    store.reset(new Store(options));
+    RETURN_IF_ERROR(RepairJournal(options, unlock, started));
+    started = store->Start(unlock);
+  }
+  if (absl::IsUnavailable(started) && options.shared_table && store->has_keys_loaded()) {
+    store->fuse().Blow(started).IgnoreError();
+    return store;
+  }
+  RETURN_IF_ERROR(started);
+  return store;
+}
+
+Status Store::Start(const Unlock& unlock) {
+  RETURN_IF_ERROR(Load(unlock));
   std::set<int64_t> tree_tags;
-  for (HeldKey* key : store->keys().All()) {
+  for (HeldKey* key : keys().All()) {
     if (key->deleted()) {
       continue;
     }
     tree_tags.insert(key->pair().tree_tag());
-    if (!store->keys().IsNamed(*key)) {
+    if (!keys().IsNamed(*key)) {
       spdlog::warn("an older {} is hidden while a newer key has its name", key->Title());
     } else if (key->Ask(rules::IsLocked)) {
       spdlog::warn("{}", MessageOf(CheckUnlocked(*key)));
     } else {
-      store->PrepareTrees(*key);
+      PrepareTrees(*key);
     }
   }
-  if (const std::string stop = WhyStopped(*store); !stop.empty()) {
-    spdlog::warn("{}", stop);
+  const stored::StoreRecord record = store_file().record();
+  for (const auto& [name, order] : record.generations()) {
+    tree_tags.insert(order.pair().tree_tag());
+    RETURN_IF_ERROR(keys().BeginGeneration({.order = order, .unattended = true}));
   }
-  RETURN_IF_ERROR(store->trees_.DropAllBut(tree_tags));
-  return store;
+  room().Refill();
+  return trees_.DropAllBut(tree_tags);
 }
 
 Status Store::Change(HeldKey& key, const rules::Event& event, v1::LedgerEntry act) {

@@ -13,6 +13,8 @@ namespace leafsign {
 // Safe to call from several threads. It has none of its own.
 class Store final : public KeyStore {
  public:
+  // It repairs a journal that turns out to be damaged. A replica that could read its keys, but
+  // cannot write, opens with its fuse blown, so that it can verify.
   static StatusOr<std::shared_ptr<Store>> Open(const StoreOptions& options, const Unlock& unlock);
 
   // Needs the turn. Applies an act to a key, and asks for the trees that its next leaf may now
@@ -27,9 +29,12 @@ class Store final : public KeyStore {
   Scheduler& scheduler() { return scheduler_; }
   QuotaBook& quotas() { return quotas_; }
   Claims<std::string>& request_ids() { return request_ids_; }
+  // The daemon is about to end.
+  std::atomic<bool>& stopping() { return stopping_; }
 
  private:
   explicit Store(const StoreOptions& options) : KeyStore(options) {}
+  Status Start(const Unlock& unlock);
   void PrepareTrees(HeldKey& key) override { builder_.Prepare(key); }
   Status DropTrees(const HeldKey& key) override { return trees_.Drop(key.pair().tree_tag()); }
 
@@ -40,6 +45,7 @@ class Store final : public KeyStore {
   QuotaBook quotas_{*this};
   Claims<std::string> request_ids_;
   std::atomic<unsigned> long_signatures_ = 0;
+  std::atomic<bool> stopping_ = false;
 };
 
 }  // namespace leafsign

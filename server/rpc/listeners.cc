@@ -34,6 +34,7 @@ StatusOr<Listeners> Listeners::Plan(const std::vector<std::string>& addresses,
     }
     if (address.tcp() && !listeners.tls_) {
       ASSIGN_OR_RETURN(listeners.tls_, ServerTls(tls));
+      listeners.certificate_file_ = tls.certificate;
     }
     listeners.addresses_.push_back(address);
   }
@@ -72,6 +73,9 @@ Status Listeners::Start(std::span<const std::unique_ptr<grpc::Service>> services
   const mode_t mask = umask(S_IXUSR | S_IRWXG | S_IRWXO);  // Gives a socket mode 0600.
   server_ = builder.BuildAndStart();
   umask(mask);
+  for (const Endpoint& address : addresses_) {
+    probes_.emplace_back(address);
+  }
   return server_
              ? absl::OkStatus()
              : Error(Code::kUnavailable,
@@ -86,11 +90,24 @@ std::string Listeners::Text() const {
   return text;
 }
 
-void Listeners::SetHealth(bool healthy) {
-  for (const char* service :
-       {"", "leafsign.v1.SignerService", "leafsign.v1.KeyService", "leafsign.v1.StoreService"}) {
-    server_->GetHealthCheckService()->SetServingStatus(service, healthy);
+Status Listeners::Check() {
+  Status outcome;
+  for (ListenerProbe& probe : probes_) {
+    outcome.Update(probe.Check());
   }
+  // gRPC too keeps the last certificate while the file cannot be read.
+  if (const StatusOr<absl::Time> expiry = ExpiryIn(certificate_file_); expiry.ok()) {
+    expiry_ = *expiry;
+  }
+  return expiry_ < absl::Now() ? Expired(certificate_file_) : outcome;
+}
+
+void Listeners::SetHealth(bool signs, bool administers) {
+  grpc::HealthCheckServiceInterface& health = *server_->GetHealthCheckService();
+  health.SetServingStatus("", signs);
+  health.SetServingStatus("leafsign.v1.SignerService", signs);
+  health.SetServingStatus("leafsign.v1.KeyService", administers);
+  health.SetServingStatus("leafsign.v1.StoreService", administers);
 }
 
 void Listeners::StopHealth() { server_->GetHealthCheckService()->Shutdown(); }

@@ -5,7 +5,7 @@
 
 #include "api/endpoint.h"
 #include "api/tls.h"
-#include "common/file.h"
+#include "server/rpc/listener_probe.h"
 
 namespace leafsign {
 
@@ -18,7 +18,9 @@ class Listeners {
                const std::shared_ptr<grpc::AuthMetadataProcessor>& authenticator, int max_calls);
 
   std::string Text() const;  // With the ports that were chosen.
-  void SetHealth(bool healthy);
+  // Fails while a caller could not connect. It never waits, so call it about every second.
+  Status Check();
+  void SetHealth(bool signs, bool administers);
   void StopHealth();
   // For a process that is about to end.
   void Abandon();
@@ -28,7 +30,10 @@ class Listeners {
 
   std::vector<Endpoint> addresses_;
   std::shared_ptr<grpc::ServerCredentials> tls_;
+  std::string certificate_file_;
+  absl::Time expiry_ = absl::InfiniteFuture();  // Of the last certificate that could be read there.
   std::vector<File> socket_claims_;
+  std::vector<ListenerProbe> probes_;
   std::unique_ptr<grpc::Server> server_;
 };
 

@@ -6,6 +6,9 @@
 #include <prometheus/registry.h>
 
 #include "common/mutex.h"
+#include "leafsign/v1/key_service.pb.h"
+#include "leafsign/v1/signer_service.pb.h"
+#include "server/operations/backup.h"
 #include "server/operations/keeper.h"
 #include "server/operations/key_status.h"
 
@@ -77,18 +80,32 @@ class StoreCollector final : public prometheus::Collectable {
       }
     }
     const std::string isa(store->options().code_path.name);
-    families.push_back({"leafsign_build_info",
-                        "The release and its code path.",
-                        MetricType::Gauge,
-                        {Sample({{"isa", isa}, {"version", LEAFSIGN_VERSION}}, 1)}});
-    families.push_back({"leafsign_store_healthy",
-                        "0 while the journal, the witness, the anchor or etcd fails.",
-                        MetricType::Gauge,
-                        {Sample({}, store->Health().ok() ? 1 : 0)}});
-    families.push_back({"leafsign_store_paused",
-                        "1 while the store waits for `leafsign resume` or `leafsign recover`.",
-                        MetricType::Gauge,
-                        {Sample({}, PauseCause(*store).empty() ? 0 : 1)}});
+    const auto gauge = [&](const char* name, const char* help, std::vector<ClientMetric> samples) {
+      families.push_back({name, help, MetricType::Gauge, std::move(samples)});
+    };
+    const auto room = [](const char* directory, const Room& volume) {
+      return Sample({{"directory", directory}}, std::max<int64_t>(volume.left(), 0));
+    };
+    std::vector rooms = {room("data", store->room())};
+    if (!store->witness().shared()) {
+      rooms.push_back(room("witness", store->witness_room()));
+    }
+    const v1::BackupStatus backup = DescribeBackups(*store);
+    gauge("leafsign_build_info", "The release and its code path.",
+          {Sample({{"isa", isa}, {"version", LEAFSIGN_VERSION}}, 1)});
+    gauge("leafsign_store_healthy", "0 while the store or a listener keeps calls from signing.",
+          {Sample({}, keeper_.health().signs ? 1 : 0)});
+    gauge("leafsign_store_paused",
+          "1 while the store waits for `leafsign resume` or `leafsign recover`.",
+          {Sample({}, PauseCause(*store).empty() ? 0 : 1)});
+    gauge("leafsign_store_room_bytes", "What can still be written before signing stops.", rooms);
+    gauge("leafsign_backup_due", "1 if keys have changed since the last backup.",
+          {Sample({}, backup.due() ? 1 : 0)});
+    gauge("leafsign_backup_timestamp_seconds", "When the last backup began; 0 if none is known.",
+          {Sample({}, backup.last_time().seconds())});
+    gauge("leafsign_ledger_gap_timestamp_seconds",
+          "When the journal was last found damaged or behind; 0 if never.",
+          {Sample({}, store->ledger().milestones().LastGapSeconds())});
     return families;
   }
 
@@ -118,11 +135,34 @@ struct Metrics::Parts {
   Mutex mutex;
   std::map<std::pair<std::string_view, Code>, prometheus::Histogram*> call_series
       ABSL_GUARDED_BY(mutex);
+  prometheus::Histogram& SeriesOf(std::string_view method, Code code) {
+    const Lock lock(mutex);
+    prometheus::Histogram*& series = call_series[{method, code}];
+    if (series == nullptr) {
+      series = &calls.Add(
+          {{"method", std::string(method)}, {"code", absl::StatusCodeToString(code)}}, Buckets());
+    }
+    return *series;
+  }
   std::shared_ptr<prometheus::Collectable> collector;
   std::unique_ptr<prometheus::Exposer> exposer;
 };
 
-Metrics::Metrics() : parts_(std::make_unique<Parts>()) {}
+// Prometheus sees no increase in a series that is born above 0, so those that the alerts watch are
+// there from the start.
+Metrics::Metrics() : parts_(std::make_unique<Parts>()) {
+  for (const auto* message : {v1::SignRequest::descriptor(), v1::CreateKeyRequest::descriptor(),
+                              v1::GetStatusRequest::descriptor()}) {
+    const google::protobuf::ServiceDescriptor& service = *message->file()->service(0);
+    for (int i = 0; i < service.method_count(); ++i) {
+      for (const Code code : {Code::kOk, Code::kDataLoss, Code::kInternal, Code::kResourceExhausted,
+                              Code::kUnavailable, Code::kUnknown}) {
+        parts_->SeriesOf(service.method(i)->name(), code);
+      }
+    }
+  }
+}
+
 Metrics::~Metrics() = default;
 
 StatusOr<int> Metrics::Expose(const std::string& address, const Keeper& keeper) {
@@ -142,13 +182,7 @@ StatusOr<int> Metrics::Expose(const std::string& address, const Keeper& keeper) 
 void Metrics::Stop() { parts_->exposer.reset(); }
 
 void Metrics::ObserveCall(std::string_view method, Code code, absl::Duration duration) {
-  const Lock lock(parts_->mutex);
-  prometheus::Histogram*& series = parts_->call_series[{method, code}];
-  if (series == nullptr) {
-    series = &parts_->calls.Add(
-        {{"method", std::string(method)}, {"code", absl::StatusCodeToString(code)}}, Buckets());
-  }
-  series->Observe(absl::ToDoubleSeconds(duration));
+  parts_->SeriesOf(method, code).Observe(absl::ToDoubleSeconds(duration));
 }
 
 void Metrics::ObserveRules(bool sound) { parts_->rules_sound.Set(sound ? 1 : 0); }

@@ -1,4 +1,5 @@
 #include "leafsign/v1/store_service.grpc.pb.h"
+#include "server/operations/backup.h"
 #include "server/operations/recovery.h"
 #include "server/operations/reports.h"
 #include "server/operations/resume.h"
@@ -19,6 +20,7 @@ class StoreService final : public v1::StoreService::Service {
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const AuthorizedCall& call) -> Status {
                         *response = DescribeStore(store, call);
+                        response->set_failure(MessageOf(gate_.keeper.Failure()));
                         return absl::OkStatus();
                       });
   }
@@ -57,9 +59,17 @@ class StoreService final : public v1::StoreService::Service {
     const Need need = Need::OnEveryKey(AccessRole::kAdmin);
     return gate_.Pass(
         context, __func__, need, request, [&](Store& store, const AuthorizedCall& call) -> Status {
-          return BackUp(store, call,
+          return BackUp(store, call, request->id(),
                         [&](std::string_view chunk) { return call.Write(*writer, chunk); });
         });
+  }
+
+  grpc::Status ConfirmBackup(ServerContext* context, const v1::ConfirmBackupRequest* request,
+                             v1::ConfirmBackupResponse* /*response*/) override {
+    const Need need = Need::OnEveryKey(AccessRole::kAdmin);
+    return gate_.Pass(context, __func__, need, request, [&](Store& store, const AuthorizedCall&) {
+      return leafsign::ConfirmBackup(store, request->id());
+    });
   }
 
   grpc::Status ListLedger(ServerContext* context, const v1::ListLedgerRequest* request,
@@ -76,7 +86,7 @@ class StoreService final : public v1::StoreService::Service {
     const Need need = Need::OnEveryKey(AccessRole::kAdmin);
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const AuthorizedCall& call) -> Status {
-                        return Assign(response, store.ledger().Prune(call.caller, *request));
+                        return Assign(response, leafsign::PruneLedger(store, call, *request));
                       });
   }
 

@@ -58,16 +58,16 @@ std::string Directory::PathOf(std::string_view name) const {
   return fmt::format("{}/{}", file_.path(), name);
 }
 
-StatusOr<std::vector<std::string>> Directory::List() const {
+StatusOr<std::vector<std::string>> ListDirectory(const std::string& path) {
   std::vector<std::string> names;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(file_.path(), error), end; !error && entry != end;
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
        entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
   if (error) {
     errno = error.value();
-    return SystemError("list", file_.path());
+    return SystemError("list", path);
   }
   return names;
 }

@@ -5,6 +5,8 @@
 
 namespace leafsign {
 
+StatusOr<std::vector<std::string>> ListDirectory(const std::string& path);
+
 class Directory {
  public:
   // Refuses a file system that would break the store's promises. One that forgets its files is
@@ -16,7 +18,7 @@ class Directory {
   const File& file() const { return file_; }
   std::string PathOf(std::string_view name) const;  // Absolute.
 
-  StatusOr<std::vector<std::string>> List() const;
+  StatusOr<std::vector<std::string>> List() const { return ListDirectory(file_.path()); }
   Status Link(const std::string& name, const std::string& new_name) const;
   Status Rename(const std::string& name, const std::string& new_name) const;
   Status Remove(const std::string& name) const;  // Succeeds if there is no such file.

@@ -19,10 +19,15 @@ class Fuse {
   Status Blow(const Status& cause) {
     const Lock lock(mutex_);
     // A cause with this reason has come from a fuse, and says so already.
-    const Status told =
-        Error(Code::kUnavailable, "the store cannot be written: {}", MessageOf(cause));
-    return failure_ =
-               ReasonOf(cause) == kStoreUnavailable ? cause : WithReason(told, kStoreUnavailable);
+    if (ReasonOf(cause) == kStoreUnavailable) {
+      return failure_ = cause;
+    }
+    Status told =
+        Error(Code::kUnavailable, "{}{}",
+              absl::IsDataLoss(cause) ? "" : "the store cannot be written: ", MessageOf(cause));
+    cause.ForEachPayload(
+        [&](absl::string_view type, const absl::Cord& payload) { told.SetPayload(type, payload); });
+    return failure_ = WithReason(told, kStoreUnavailable);
   }
 
   // Clang cannot see that `write` runs under its caller's locks.

@@ -22,6 +22,8 @@ struct StoreOptions {
   uint64_t max_batch = UINT64_MAX;                   // Leaves in one reservation.
   absl::Time create_until = absl::InfiniteFuture();  // After this, no new store is made.
 
+  int64_t spare_bytes = int64_t{32} << 20;  // The room in hand beside the journal.
+
   // Null if the disks are never restored or copied, and outside a virtual machine.
   std::shared_ptr<Anchor> anchor = nullptr;
   std::shared_ptr<Heartbeat> heartbeat = nullptr;

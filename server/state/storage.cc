@@ -4,6 +4,7 @@
 
 #include "server/state/anchor/etcd_anchoring.h"
 #include "server/state/anchor/step_anchoring.h"
+#include "server/state/journal/replacement.h"
 #include "server/state/witness/file_witness.h"
 
 namespace leafsign {
@@ -15,7 +16,11 @@ Unlock UnlockWith(MasterKey& master) {
 Status Storage::OpenFiles(const Unlock& unlock) {
   RETURN_IF_ERROR(ClaimDataDirectory());
   RETURN_IF_ERROR(OpenJournal(unlock));
-  RETURN_IF_ERROR(journal_.Write(RaiseFormat));
+  // Always a real write, so that a disk that still fails costs no leaf.
+  RETURN_IF_ERROR(journal_.Write([](Database& database) -> Status {
+    RETURN_IF_ERROR(RaiseFormat(database));
+    return PutSetting(database, kCompleteSetting, RandomString(8));
+  }));
   if (options_.shared_table) {
     RETURN_IF_ERROR(AttachCluster());
   } else {
@@ -32,7 +37,8 @@ Status Storage::ClaimDataDirectory() {
     return NoStoreIn(options_.data_directory);
   }
   ASSIGN_OR_RETURN(data_directory_, std::move(directory));
-  return absl::OkStatus();
+  RETURN_IF_ERROR(room_.Open(data_directory_, options_.spare_bytes));
+  return FinishReplacing(data_directory_);
 }
 
 StatusOr<Directory> Storage::ClaimWitnessDirectory() {
@@ -47,8 +53,12 @@ StatusOr<Directory> Storage::ClaimWitnessDirectory() {
   return Directory::Claim(options_.witness_directory, options_.ephemeral);
 }
 
-Status Storage::OpenJournal(const Unlock& unlock, const std::string& name) {
-  Status status = journal_.Open(data_directory_.PathOf(name), /*may_create=*/false);
+Status Storage::OpenJournal(const Unlock& unlock) {
+  return OpenJournal(unlock, data_directory_.PathOf(Journal::kFileName), Journal::Use::kWrite);
+}
+
+Status Storage::OpenJournal(const Unlock& unlock, const std::string& path, Journal::Use use) {
+  Status status = journal_.Open(path, use);
   if (status.ok()) {
     status = Setting(kCompleteSetting).status();
   }
@@ -80,12 +90,16 @@ Status Storage::UnlockJournal(const Unlock& unlock) {
   RETURN_IF_ERROR(bytes.status());
   RETURN_IF_ERROR(CheckSlot());
   ASSIGN_OR_RETURN(keyring_, unlock(wrapped));
+  wrapped_store_key_ = *bytes;
   ledger_ = std::make_unique<Ledger>(journal_, *keyring_, options_.clock);
   return absl::OkStatus();
 }
 
 StatusOr<bool> Storage::AttachWitness(Directory directory) {
-  witness_ = std::make_unique<FileWitness>(std::move(directory), *keyring_, fuse_);
+  constexpr int64_t kWitnessPart = 32;  // Its files are small.
+  RETURN_IF_ERROR(witness_room_.Open(directory, options_.spare_bytes / kWitnessPart));
+  witness_room_.Refill();
+  witness_ = std::make_unique<FileWitness>(std::move(directory), *keyring_, fuse_, witness_room_);
   ASSIGN_OR_RETURN(const bool has_file, LoadStoreFile());
   anchoring_ = std::make_unique<StepAnchoring>(*this);
   return has_file;
@@ -102,10 +116,24 @@ Status Storage::AttachCluster() {
   return has_row ? absl::OkStatus() : store_file_->Renew();
 }
 
-Status Storage::Health() {
+Status Storage::CheckWritable() {
   RETURN_IF_ERROR(fuse_.Check());
   RETURN_IF_ERROR(anchoring_->Check());
   return witness_->CheckInTouch();
+}
+
+Status Storage::Health() {
+  RETURN_IF_ERROR(CheckWritable());
+  RETURN_IF_ERROR(room_.Check());
+  return witness_room_.Check();
+}
+
+Status Storage::Probe() {
+  RETURN_IF_ERROR(fuse_.Guard([&]() -> Status {
+    RETURN_IF_ERROR(journal_.CheckInPlace());
+    return witness_room_.CheckInPlace();
+  }));
+  return anchoring_->Probe();
 }
 
 StatusOr<bool> Storage::LoadStoreFile() {
@@ -119,7 +147,14 @@ void Storage::Close() {
   }
   journal_.Close();
   witness_->Close();
+  room_.Close();
+  witness_room_.Close();
   data_directory_ = {};
+}
+
+StatusOr<std::string> Storage::JournalStamp(const std::string& name) const {
+  ASSIGN_OR_RETURN(const stored::FileStamp stamp, StampOf(data_directory_.file(), name));
+  return stamp.SerializeAsString();
 }
 
 StatusOr<std::string> Storage::Setting(std::string_view name) {

@@ -29,7 +29,8 @@ class Storage {
 
   Status ClaimDataDirectory();
   StatusOr<Directory> ClaimWitnessDirectory();
-  Status OpenJournal(const Unlock& unlock, const std::string& name = Journal::kFileName);
+  Status OpenJournal(const Unlock& unlock);
+  Status OpenJournal(const Unlock& unlock, const std::string& path, Journal::Use use);
   Status UnlockJournal(const Unlock& unlock);
   // False if the directory has no file for this store.
   StatusOr<bool> AttachWitness(Directory directory);
@@ -39,14 +40,24 @@ class Storage {
   void Close();
 
   StatusOr<std::string> Setting(std::string_view name);
+  // What no copy of the journal's file shares with it.
+  StatusOr<std::string> JournalStamp(const std::string& name = Journal::kFileName) const;
 
-  // Fails while nothing can be signed.
+  // Fails while nothing can be written.
+  Status CheckWritable();
+  // Fails while nothing can be signed, which is also so on a full volume.
   Status Health();
+  // Looks for what would fail the next reservation, even if nobody is signing. It may take seconds.
+  Status Probe();
 
   const StoreOptions& options() const { return options_; }
   const Keyring& keyring() const { return *keyring_; }
   const Directory& data_directory() const { return data_directory_; }
+  // The wrapping that the store key came out of.
+  const std::string& wrapped_store_key() const { return wrapped_store_key_; }
   Fuse& fuse() { return fuse_; }
+  Room& room() { return room_; }
+  Room& witness_room() { return witness_room_; }
   // No ticket is given out while this is above zero.
   std::atomic<int>& suspensions() { return suspensions_; }
   Journal& journal() { return journal_; }
@@ -63,11 +74,14 @@ class Storage {
 
   StoreOptions options_;
   std::shared_ptr<const Keyring> keyring_;
+  std::string wrapped_store_key_;
   Fuse fuse_;
+  Room room_;
+  Room witness_room_;
   std::atomic<int> suspensions_ = 0;
   std::atomic<bool> unwitnessed_ = false;
   Directory data_directory_;
-  Journal journal_{fuse_};
+  Journal journal_{fuse_, room_};
   std::unique_ptr<Ledger> ledger_;
   std::unique_ptr<Witness> witness_;
   std::unique_ptr<StoreFile> store_file_;

@@ -15,7 +15,18 @@ std::string LabelOf(int64_t tag, const PartId& id) {
 
 int64_t Index(TreeId tree) { return static_cast<int64_t>(tree.index); }
 
+int64_t BytesOfTile(const Algorithm& algorithm) {
+  return (int64_t{2} << std::min(kTileHeight, algorithm.tree_height())) * algorithm.n +
+         kPageSize / 4;
+}
+
+constexpr int64_t kLargestTile = int64_t{128} << kTileHeight;  // Its nodes have 64 bytes.
+
 }  // namespace
+
+int64_t BytesOfTree(const Algorithm& algorithm) {
+  return BytesOfTile(algorithm) << (std::max(algorithm.tree_height(), kTileHeight) - kTileHeight);
+}
 
 // Null if the part is missing or damaged.
 StatusOr<Part> TreeStore::Read(const Key& key) {
@@ -111,17 +122,34 @@ void TreeStore::ForgetCached() {
   cached_bytes_ = 0;
 }
 
+// A tall tree is refused at its first tile, before it has taken the room that other keys sign in.
+Status TreeStore::CheckRoomFor(int64_t tag, const Algorithm& algorithm, TreeId tree) {
+  int64_t lacking = 0;
+  const auto count = [&](const Database::Row& row) {
+    const bool has_top = row.Integer(1) + kTileHeight >= algorithm.tree_height();
+    lacking = has_top ? 0 : BytesOfTree(algorithm) - row.Integer(0) * BytesOfTile(algorithm);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(storage_.journal().Read([&](Database& database) {
+    return database.Run(
+        "SELECT count(*), max(base) FROM tree_parts WHERE (tag, layer, tree) = (?, ?, ?)",
+        {tag, tree.layer, Index(tree)}, count);
+  }));
+  return lacking > 0 ? storage_.room().CheckFits(lacking, "the rest of a tree of " + algorithm.name)
+                     : storage_.room().Check();
+}
+
 Status TreeStore::DropTreesBefore(int64_t tag, TreeId tree) {
-  return storage_.journal().Write([&](Database& database) {
-    return database.Run("DELETE FROM tree_parts WHERE tag = ? AND layer = ? AND tree < ?",
-                        {tag, tree.layer, Index(tree)});
-  });
+  return storage_.journal().DeleteInSteps(
+      "DELETE FROM tree_parts WHERE rowid IN "
+      "(SELECT rowid FROM tree_parts WHERE tag = ? AND layer = ? AND tree < ? LIMIT ?)",
+      {tag, tree.layer, Index(tree)}, kLargestTile);
 }
 
 Status TreeStore::Drop(int64_t tag) {
-  return storage_.journal().Write([&](Database& database) {
-    return database.Run("DELETE FROM tree_parts WHERE tag = ?", {tag});
-  });
+  return storage_.journal().DeleteInSteps(
+      "DELETE FROM tree_parts WHERE rowid IN (SELECT rowid FROM tree_parts WHERE tag = ? LIMIT ?)",
+      {tag}, kLargestTile);
 }
 
 Status TreeStore::DropAllBut(const std::set<int64_t>& tags) {
@@ -137,7 +165,7 @@ Status TreeStore::DropAllBut(const std::set<int64_t>& tags) {
   for (const int64_t tag : orphans) {
     RETURN_IF_ERROR(Drop(tag));
   }
-  return absl::OkStatus();
+  return orphans.empty() ? absl::OkStatus() : storage_.journal().Shrink();
 }
 
 StatusOr<Part> StoredTrees::Get(const PartId& id) {
@@ -148,6 +176,8 @@ StatusOr<Bytes> StoredTrees::Build(const PartId& id) {
   if (abandoned_()) {
     return Error(Code::kCancelled, "the call was cancelled while a tree was being built");
   }
+  RETURN_IF_ERROR(store_.CheckRoomFor(tag_, algorithm(), id.tree));
+  has_built_ = true;
   ASSIGN_OR_RETURN(Bytes part, Compute(id));
   // The layer above signs a lower tree's root with a one-time key. If a fault changed that root,
   // the signatures would still verify, and a rebuild would make that key sign a second root.

@@ -23,6 +23,9 @@ class TreeStore {
   Part GetUnstored(int64_t tag, TreeId tree, const std::function<Bytes()>& build);
   StatusOr<bool> Has(int64_t tag, const PartId& id);
 
+  // Fails unless the volume has room for all that this tree still lacks.
+  Status CheckRoomFor(int64_t tag, const Algorithm& algorithm, TreeId tree);
+
   Status DropTreesBefore(int64_t tag, TreeId tree);  // Within its layer.
   Status Drop(int64_t tag);
   Status DropAllBut(const std::set<int64_t>& tags);
@@ -46,6 +49,9 @@ class TreeStore {
   size_t cached_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
+// What one whole tree takes in the journal.
+int64_t BytesOfTree(const Algorithm& algorithm);
+
 // One key's trees, for one piece of work.
 class StoredTrees final : public TreeParts {
  public:
@@ -61,6 +67,7 @@ class StoredTrees final : public TreeParts {
   // Parts are computed twice. A new key's top tree need not be: no public key exists to disagree
   // with.
   void TrustTopTree() { trust_top_tree_ = true; }
+  bool has_built() const { return has_built_; }  // As opposed to only read.
 
  private:
   StatusOr<Bytes> Build(const PartId& id);
@@ -69,6 +76,7 @@ class StoredTrees final : public TreeParts {
   int64_t tag_;
   std::function<bool()> abandoned_;
   bool trust_top_tree_ = false;
+  bool has_built_ = false;
 };
 
 }  // namespace leafsign

@@ -147,10 +147,10 @@ TEST_F(LedgerTest, ABackupIsASnapshotWhileSigningGoesOn) {
   const size_t entries = site_.Entries().size();
   std::string bytes;
   int chunks = 0;
-  Must(site_.store->journal().Backup([&](std::string_view chunk) {
+  Must(BackUp(*site_.store, site_.call, "", [&](std::string_view chunk) {
     bytes += chunk;
     ++chunks;
-    EXPECT_TRUE(absl::IsResourceExhausted(site_.store->journal().Backup(nullptr)));
+    EXPECT_TRUE(absl::IsResourceExhausted(site_.store->journal().Backup(nullptr, nullptr)));
     Must(site_.store->journal().Checkpoint());
     for (int i = 0; i < 400; ++i) {  // Enough for SQLite to want a checkpoint.
       site_.Leaf("busy");
@@ -161,7 +161,7 @@ TEST_F(LedgerTest, ABackupIsASnapshotWhileSigningGoesOn) {
   Site copy(world_, world_.NewDirectory(), world_.NewDirectory());
   WriteFile(copy.data + "/journal.db", bytes);
   Must(copy.Start());
-  EXPECT_EQ(copy.Entries().size(), entries);
+  EXPECT_EQ(copy.Entries().size(), entries + 1);
 }
 
 }  // namespace

@@ -132,6 +132,7 @@ StoreOptions Site::Options() const {
           .uptime = [home = world] { return home->now; },
           .sleep = [](absl::Duration) {},
           .max_batch = max_batch,
+          .spare_bytes = 0,
           .anchor = etcd ? nullptr : anchor,
           .heartbeat = heartbeat,
           .shared_table = etcd,
@@ -249,10 +250,11 @@ std::vector<v1::LedgerEntry> Site::Entries() const {
 
 std::string Site::Backup() const {
   std::string bytes;
-  Must(store->journal().Backup([&](std::string_view chunk) {
-    bytes += chunk;
-    return absl::OkStatus();
-  }));
+  Must(store->journal().Backup([](Database&) { return absl::OkStatus(); },
+                               [&](std::string_view chunk) {
+                                 bytes += chunk;
+                                 return absl::OkStatus();
+                               }));
   std::string directory = world->NewDirectory();
   WriteFile(directory + "/" + Journal::kFileName, bytes);
   Must(SyncDirectory(directory));

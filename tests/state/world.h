@@ -6,6 +6,7 @@
 #include "server/operations/life_cycle.h"
 #include "server/operations/recovery.h"
 #include "server/operations/reports.h"
+#include "server/operations/restore.h"
 #include "server/operations/resume.h"
 #include "server/operations/signing.h"
 #include "server/operations/transfer.h"

@@ -61,6 +61,7 @@ tests:
     input_series:
       - {series: 'leafsign_store_healthy{instance="a"}', values: 0x20}
       - {series: 'leafsign_store_healthy{instance="b"}', values: 1x19 0}
+      - {series: 'leafsign_store_healthy{instance="c"}', values: 0x20}
       - {series: 'leafsign_store_paused{instance="a"}', values: 0x19 1}
       - {series: 'leafsign_store_paused{instance="b"}', values: 1x19 0}
       - {series: 'leafsign_config_valid{instance="a"}', values: 0x20}
@@ -76,10 +77,10 @@ tests:
       - alertname: LeafsignStoreFailing
         eval_time: 20m
         exp_alerts:
-          - exp_labels: {severity: critical, instance: a}
+          - exp_labels: {severity: critical, instance: c}
             exp_annotations:
-              summary: The journal, witness, anchor or etcd of a cannot be written.
-              runbook_url: docs/runbooks.md#the-store-cannot-be-written
+              summary: The store or a listener of c fails, so it cannot sign.
+              runbook_url: docs/runbooks.md#the-daemon-cannot-sign
       - alertname: LeafsignStorePaused
         eval_time: 20m
         exp_alerts:
@@ -107,6 +108,47 @@ tests:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations:
               summary: Of the calls to a, 2% fail.
+              runbook_url: docs/monitoring.md#calls-are-failing
+
+  - name: a volume that fills, a backup that is due, a gap, and three faults between two scrapes
+    interval: 1m
+    input_series:
+      - {series: 'leafsign_store_room_bytes{instance="a",directory="data"}', values: 10000-100x70}
+      - {series: 'leafsign_store_room_bytes{instance="b",directory="data"}', values: 10000-10x70}
+      - {series: 'leafsign_backup_due{instance="a"}', values: 1x70}
+      - {series: 'leafsign_backup_due{instance="b"}', values: 1x30 0 1x38}
+      - {series: 'leafsign_ledger_gap_timestamp_seconds{instance="a"}', values: 0x60 3660x9}
+      - {series: 'leafsign_ledger_gap_timestamp_seconds{instance="b"}', values: 0x70}
+      - {series: 'leafsign_rpc_duration_seconds_count{instance="a",code="INTERNAL"}', values: 0x60 3x9}
+      - {series: 'leafsign_rpc_duration_seconds_count{instance="b",code="INTERNAL"}', values: 0x70}
+    alert_rule_test:
+      - alertname: LeafsignVolumeFilling
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, directory: data}
+            exp_annotations:
+              summary: The data volume of a is filling up.
+              runbook_url: docs/runbooks.md#the-volume-is-full
+      - alertname: LeafsignBackupDue
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The keys of a have changed since its last backup.
+              runbook_url: docs/runbooks.md#back-up
+      - alertname: LeafsignLedgerGap
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The journal of a was found damaged or behind.
+              runbook_url: docs/runbooks.md#the-journal-was-damaged
+      - alertname: LeafsignFault
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: A call to a met a fault in the last hour.
               runbook_url: docs/monitoring.md#calls-are-failing
 
   - name: no target at all

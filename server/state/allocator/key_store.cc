@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "api/ledger_chain.h"
 #include "crypto/check.h"
 #include "server/state/allocator/loading.h"
 
@@ -9,11 +10,9 @@ namespace leafsign {
 
 Status KeyStore::Load(const Unlock& unlock) {
   RETURN_IF_ERROR(OpenFiles(unlock));
-  // Both places are written once before any key is, so that a disk that still fails costs no leaf.
-  RETURN_IF_ERROR(journal().Write(
-      [&](Database& database) { return PutSetting(database, kCompleteSetting, RandomString(8)); }));
   RETURN_IF_ERROR(NoteRestore());
   RETURN_IF_ERROR(LoadKeys(*this, keys_));
+  has_keys_loaded_ = true;
   RETURN_IF_ERROR(Follow());
   RETURN_IF_ERROR(witness().shared() ? AwaitVouching() : absl::OkStatus());
   RETURN_IF_ERROR(WitnessLedgerHead());
@@ -51,7 +50,7 @@ Status KeyStore::NoteRestore() {
         *restored +
         (witnessed ? "" : ", without the witness: later disables and deletions are undone");
     RETURN_IF_ERROR(ledger().Record(
-        {Act("leafsignd", "restore", detail), "", [&](Database& database) -> Status {
+        {Act("leafsignd", kRestoreAction, detail), "", [&](Database& database) -> Status {
            RETURN_IF_ERROR(witnessed ? absl::OkStatus()
                                      : PutSetting(database, kUnwitnessedSetting, ""));
            return RemoveSetting(database, kRestoredSetting);
@@ -112,8 +111,7 @@ Status KeyStore::CompleteWitness() {
       RETURN_IF_ERROR(key->Apply(rules::Create()));
     }
   }
-  ASSIGN_OR_RETURN(const std::string wrapped, Setting(kStoreKeySetting));
-  return witness().KeepStoreKey(wrapped);
+  return witness().KeepStoreKey(wrapped_store_key());
 }
 
 Status KeyStore::Administer(const Work& act) {
@@ -173,7 +171,7 @@ Status KeyStore::Purge(const std::vector<HeldKey*>& deleted) {
     RETURN_IF_ERROR(DropTrees(*key));
   }
   // The log still has the wrapped seeds.
-  return deleted.empty() ? absl::OkStatus() : journal().Checkpoint();
+  return deleted.empty() ? absl::OkStatus() : journal().Shrink();
 }
 
 Status KeyStore::LearnFromEtcd(Witness::Readings readings) {

@@ -47,6 +47,7 @@ class KeyStore : public Storage {
  protected:
   using Storage::Storage;
   Status Load(const Unlock& unlock);
+  bool has_keys_loaded() const { return has_keys_loaded_; }  // Even if Load has failed.
 
   virtual void PrepareTrees(HeldKey& key) = 0;
   virtual Status DropTrees(const HeldKey& key) = 0;
@@ -60,6 +61,7 @@ class KeyStore : public Storage {
   Status LearnFromEtcd(Witness::Readings readings);
 
   KeyTable keys_;
+  bool has_keys_loaded_ = false;
   Mutex turn_;
   std::list<Work> owed_ ABSL_GUARDED_BY(turn_);
   Status last_follow_ ABSL_GUARDED_BY(turn_);

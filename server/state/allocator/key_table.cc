@@ -1,5 +1,7 @@
 #include "server/state/allocator/key_table.h"
 
+#include <ranges>
+
 #include "api/limits.h"
 #include "crypto/check.h"
 
@@ -158,18 +160,28 @@ std::vector<HeldKey*> KeyTable::AllNamed() const {
   return all;
 }
 
-Status KeyTable::BeginGeneration(const std::string& name, const Algorithm& algorithm) {
+Status KeyTable::BeginGeneration(Generation generation) {
+  const std::string name = generation.order.pair().name();
   const Lock lock(mutex_);
-  if (!generations_.emplace(name, Generation{&algorithm}).second) {
+  if (!generations_.emplace(name, std::move(generation)).second) {
     return Error(Code::kAlreadyExists, "key {} is already being generated; wait for it",
                  Quoted(name));
   }
   return absl::OkStatus();
 }
 
-void KeyTable::SetProgress(const std::string& name, double progress) {
+void KeyTable::ChangeGeneration(const std::string& name,
+                                const std::function<void(Generation&)>& change) {
   const Lock lock(mutex_);
-  generations_.at(name).progress = progress;
+  if (const auto generation = generations_.find(name); generation != generations_.end()) {
+    change(generation->second);
+  }
+}
+
+std::vector<KeyTable::Generation> KeyTable::Generations() const {
+  const SharedLock lock(mutex_);
+  const auto all = std::views::values(generations_);
+  return {all.begin(), all.end()};
 }
 
 void KeyTable::EndGeneration(const std::string& name) {

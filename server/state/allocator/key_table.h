@@ -39,13 +39,17 @@ class KeyTable {
 
   // A version that is being generated holds its name.
   struct Generation {
-    const Algorithm* algorithm;
+    stored::Generation order;
+    bool unattended = false;  // No call is making it.
+    bool cancelled = false;
     double progress = 0;
+    std::optional<uint64_t> seconds_left = {};
   };
-  Status BeginGeneration(const std::string& name, const Algorithm& algorithm);
-  void SetProgress(const std::string& name, double progress);
+  Status BeginGeneration(Generation generation);
+  void ChangeGeneration(const std::string& name, const std::function<void(Generation&)>& change);
   void EndGeneration(const std::string& name);
   std::optional<Generation> GenerationOf(const std::string& name) const;
+  std::vector<Generation> Generations() const;
 
  private:
   using ByVersion = std::map<uint32_t, HeldKey*>;

@@ -6,7 +6,6 @@
 #include "crypto/check.h"
 #include "server/state/anchor/etcd_anchoring.h"
 #include "server/state/rules/merge.h"
-#include "server/state/witness/file_witness.h"
 
 namespace leafsign {
 namespace {
@@ -57,7 +56,9 @@ StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& 
   }
   if (!row.record && !witnessed) {
     if (row.damaged) {
-      return DamagedJournal("a key's row cannot be read");
+      return Error(Code::kDataLoss,
+                   "a key's row in the journal is damaged, and the witness lacks the key; restore "
+                   "a backup with `leafsignd restore`");
     }
     spdlog::warn("the witness file {} {}, and the journal has no such key; restore a newer backup",
                  Quoted(name), reading.entry.fault);
@@ -88,11 +89,10 @@ StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& 
 
 // A restored or copied journal may be out of date, so it does not vouch for marks against etcd.
 Status DoubtIfCopied(Storage& storage, std::map<std::string, Row>& rows) {
-  ASSIGN_OR_RETURN(const stored::FileStamp stamp,
-                   StampOf(storage.data_directory().file(), Journal::kFileName));
+  ASSIGN_OR_RETURN(const std::string stamp, storage.JournalStamp());
   const StatusOr<std::string> former = storage.Setting(kStampSetting);
   RETURN_IF_ERROR(UnlessMissing(former.status()));
-  if (former.value_or("") == stamp.SerializeAsString()) {
+  if (former.value_or("") == stamp) {
     return absl::OkStatus();
   }
   return storage.journal().Write([&](Database& database) -> Status {
@@ -105,7 +105,7 @@ Status DoubtIfCopied(Storage& storage, std::map<std::string, Row>& rows) {
       }
     }
     RETURN_IF_ERROR(PutSetting(database, kUnvouchedSetting, ""));
-    return PutSetting(database, kStampSetting, stamp.SerializeAsString());
+    return PutSetting(database, kStampSetting, stamp);
   });
 }
 

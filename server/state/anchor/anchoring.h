@@ -43,6 +43,9 @@ class Anchoring {
   virtual Status Confirm() = 0;
   virtual void Pace() {}
 
+  // Asks whether the anchor would take the next step, without taking one.
+  virtual Status Probe() = 0;
+
   // The rest is for a witness of files, each of which carries a step.
   using Writes = std::function<Status(const std::optional<rules::Step>&)>;
   // `writes` must put its step into the witness. That is a new one if the store is current.

@@ -1,7 +1,5 @@
 #include "server/state/anchor/etcd_anchoring.h"
 
-#include "server/state/witness/file_witness.h"
-
 namespace leafsign {
 namespace {
 
@@ -15,9 +13,8 @@ constexpr absl::Duration kLongestCredit = absl::Seconds(1);
 }  // namespace
 
 Status EtcdAnchoring::Open() {
-  ASSIGN_OR_RETURN(const stored::FileStamp stamp,
-                   StampOf(storage_.data_directory().file(), Journal::kFileName));
-  name_ = fmt::format("{}/{}", storage_.options().slot, Hex(stamp.SerializeAsString()));
+  ASSIGN_OR_RETURN(const std::string stamp, storage_.JournalStamp());
+  name_ = fmt::format("{}/{}", storage_.options().slot, Hex(stamp));
   const Lock lock(pulsing_);
   ASSIGN_OR_RETURN(pulse_, table_.Get(kPulseRows + name_));
   return absl::OkStatus();

@@ -28,6 +28,7 @@ class EtcdAnchoring final : public Anchoring {
   Status TakeOver(History history, rules::ShareSet taken) override;
   Status Confirm() override;
   void Pace() override;
+  Status Probe() override { return witness_.TryToWrite(); }
 
  private:
   // What etcd held when this replica came into touch with it.

@@ -14,6 +14,10 @@ uint64_t NewToken() {
   return (FromBigEndian(AsBytes(RandomString(8))) + absl::GetCurrentTimeNanos()) | 1;
 }
 
+Status AnchorChanged() {
+  return Error(Code::kUnavailable, "its anchor was changed or lost while in use");
+}
+
 }  // namespace
 
 StepAnchoring::StepAnchoring(Storage& storage)
@@ -82,10 +86,18 @@ Status StepAnchoring::SwapIn(const rules::Step& step) {
 Status StepAnchoring::SwapInOrFail(const rules::Step& step) {
   return storage_.fuse().Guard([&]() REQUIRES(stepping_) {
     const Status swapped = SwapIn(step);
-    return absl::IsAborted(swapped)
-               ? Error(Code::kUnavailable, "its anchor was changed or lost while in use")
-               : swapped;
+    return absl::IsAborted(swapped) ? AnchorChanged() : swapped;
   });
+}
+
+// An anchor that is out of reach for a moment should not burn the reservations.
+Status StepAnchoring::Probe() {
+  const Lock stepping(stepping_);
+  if (anchor_ == nullptr || !current()) {
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const std::string record, anchor_->Read(storage_.keyring()));
+  return record == sealed_ ? absl::OkStatus() : storage_.fuse().Blow(AnchorChanged());
 }
 
 Status StepAnchoring::Consult(Keys keys) {

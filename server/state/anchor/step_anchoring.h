@@ -14,6 +14,7 @@ class StepAnchoring final : public Anchoring {
   Status TakeOver(History history, rules::ShareSet taken) override;
   Status Check() override;
   Status Confirm() override;
+  Status Probe() override;
   Status TakeStep(rules::ShareSet taken, const Writes& writes) override;
   std::optional<rules::Step> step() const override { return disk(); }
   void NoteStep(const rules::Step& of_a_file) override;

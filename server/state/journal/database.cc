@@ -1,10 +1,15 @@
 #include "server/state/journal/database.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_replace.h>
 #include <sqlite3.h>
+
+#include <filesystem>
 
 namespace leafsign {
 namespace {
+
+constexpr const char* kDamagePayload = "leafsign/damage";
 
 int Bind(sqlite3_stmt* statement, int place, const Database::Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
@@ -21,10 +26,12 @@ int Bind(sqlite3_stmt* statement, int place, const Database::Value& value) {
 }  // namespace
 
 Status DamagedJournal(std::string_view particulars) {
-  return Error(Code::kDataLoss,
-               "the journal is damaged ({}); restore a backup with `leafsignd restore`",
-               Printable(particulars));
+  Status status = Error(Code::kDataLoss, "the journal is damaged ({})", Printable(particulars));
+  status.SetPayload(kDamagePayload, {});
+  return status;
 }
+
+bool IsDamage(const Status& status) { return status.GetPayload(kDamagePayload).has_value(); }
 
 int64_t Database::Row::Integer(int column) const {
   return sqlite3_column_int64(statement_, column);
@@ -35,13 +42,35 @@ std::string_view Database::Row::Blob(int column) const {
   return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-StatusOr<std::unique_ptr<Database>> Database::Open(const std::string& path) {
+std::vector<Database::Value> Database::Row::Values() const {
+  std::vector<Value> values(sqlite3_column_count(statement_));
+  for (int column = 0; column < std::ssize(values); ++column) {
+    if (const int type = sqlite3_column_type(statement_, column); type != SQLITE_NULL) {
+      values[column] = type == SQLITE_INTEGER ? Value(Integer(column)) : Value(Blob(column));
+    }
+  }
+  return values;
+}
+
+StatusOr<std::unique_ptr<Database>> Database::Open(const std::string& path, Mode mode) {
   std::unique_ptr<Database> database(new Database(path));
-  RETURN_IF_ERROR(database->Checked(sqlite3_open_v2(
-      path.c_str(), &database->connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr)));
+  const bool immutable = mode == Mode::kReadMainFile ||
+                         (mode == Mode::kRead && !std::filesystem::exists(path + "-wal"));
+  const std::string uri =
+      fmt::format("file://{}?immutable={:d}",
+                  absl::StrReplaceAll(std::filesystem::absolute(path).native(),
+                                      {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}}),
+                  immutable);
+  const int access = mode == Mode::kWrite ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+  RETURN_IF_ERROR(database->Checked(sqlite3_open_v2(uri.c_str(), &database->connection_,
+                                                    access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                                                    "unix-none")));
   // A connection that is closed after a failure must write nothing more.
   RETURN_IF_ERROR(database->Checked(
       sqlite3_db_config(database->connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr)));
+  // In the exclusive mode, the log's index is in memory and not in a file.
+  RETURN_IF_ERROR(database->RunScript(
+      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cell_size_check = ON; PRAGMA trusted_schema = OFF"));
   return database;
 }
 
@@ -64,7 +93,7 @@ Status Database::Checked(int result) const {
   return Error(Code::kUnavailable, "the journal {}", cause);
 }
 
-Status Database::Run(const char* sql, std::initializer_list<Value> values, const RowSink& sink) {
+Status Database::RunWith(const char* sql, std::span<const Value> values, const RowSink& sink) {
   sqlite3_stmt*& statement = statements_[sql];
   if (statement == nullptr) {
     RETURN_IF_ERROR(Checked(sqlite3_prepare_v2(connection_, sql, -1, &statement, nullptr)));

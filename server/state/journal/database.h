@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <variant>
 
@@ -22,14 +23,20 @@ class Database {
     explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
     int64_t Integer(int column) const;
     std::string_view Blob(int column) const;  // Valid until the next row.
+    std::vector<Value> Values() const;        // So are these.
 
    private:
     sqlite3_stmt* statement_;
   };
   using RowSink = std::function<Status(const Row&)>;
 
-  // The file must exist.
-  static StatusOr<std::unique_ptr<Database>> Open(const std::string& path);
+  enum class Mode : uint8_t {
+    kWrite,
+    kRead,          // It changes and makes no file.
+    kReadMainFile,  // The same, as if there were no write-ahead log.
+  };
+  // The file must exist. It takes no lock, so the caller must keep other writers out.
+  static StatusOr<std::unique_ptr<Database>> Open(const std::string& path, Mode mode);
 
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
@@ -37,7 +44,10 @@ class Database {
 
   // Runs one statement. `sql` must be a constant: it is prepared once, and found by its address.
   Status Run(const char* sql, std::initializer_list<Value> values = {},
-             const RowSink& sink = nullptr);
+             const RowSink& sink = nullptr) {
+    return RunWith(sql, values, sink);
+  }
+  Status RunWith(const char* sql, std::span<const Value> values, const RowSink& sink = nullptr);
 
   // The first column of a query with one row. kNotFound if it has none.
   StatusOr<std::string> Fetch(const char* sql, std::initializer_list<Value> values = {});
@@ -55,7 +65,10 @@ class Database {
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
 };
 
-// The error for a journal that cannot be used as it is.
+constexpr int64_t kPageSize = 4096;  // SQLite's default, which every journal has.
+
+// The error for damage that a repair would mend.
 Status DamagedJournal(std::string_view particulars);
+bool IsDamage(const Status& status);
 
 }  // namespace leafsign

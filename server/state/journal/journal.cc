@@ -3,32 +3,21 @@
 #include <absl/cleanup/cleanup.h>
 #include <unistd.h>
 
-#include "server/custody/keyring.h"
-
 namespace leafsign {
 namespace {
 
-constexpr int64_t kApplicationId = 0x4C454146;  // "LEAF"
 constexpr size_t kBackupChunk = size_t{256} << 10;
 
-constexpr const char* kSettings = R"(
-  PRAGMA locking_mode = EXCLUSIVE;
-  PRAGMA cell_size_check = ON;
-  PRAGMA trusted_schema = OFF;
-  PRAGMA secure_delete = ON;
-  PRAGMA temp_store = MEMORY;
-  PRAGMA synchronous = FULL;
-)";
-
-constexpr const char* kSchema = R"(
-  CREATE TABLE settings (name BLOB PRIMARY KEY, value BLOB NOT NULL);
-  CREATE TABLE keys (id BLOB PRIMARY KEY, sealed BLOB NOT NULL);
-  CREATE TABLE counts (key_id BLOB PRIMARY KEY, signatures INTEGER NOT NULL) WITHOUT ROWID;
-  CREATE TABLE tree_parts (tag INTEGER, layer INTEGER, tree INTEGER, base INTEGER, number INTEGER,
-                           sealed BLOB NOT NULL, PRIMARY KEY (tag, layer, tree, base, number));
-  CREATE TABLE ledger (sequence INTEGER PRIMARY KEY, retry_key BLOB, sealed BLOB NOT NULL);
-  CREATE INDEX retries ON ledger (retry_key) WHERE retry_key IS NOT NULL;
-)";
+// Keeps other SQLite programs out. Unlike SQLite's own lock, it belongs to this descriptor, and so
+// outlasts the closing of a backup's connection.
+Status LockOutOthers(const File& file) {
+  struct flock whole = {};
+  whole.l_type = F_WRLCK;
+  return fcntl(file.descriptor(), F_OFD_SETLK, &whole) == 0
+             ? absl::OkStatus()
+             : Error(Code::kUnavailable, "the journal {} is in use by another program",
+                     Quoted(file.path()));
+}
 
 }  // namespace
 
@@ -39,45 +28,37 @@ Status NoStoreIn(std::string_view directory) {
                Quoted(directory));
 }
 
-Status Journal::Open(const std::string& path, bool may_create) {
+Status Journal::Open(const std::string& path, Use use) {
   const Lock lock(mutex_);
-  ASSIGN_OR_RETURN(main_file_, File::Open(path, O_RDWR));
-  ASSIGN_OR_RETURN(database_, Database::Open(path));
-  RETURN_IF_ERROR(Prepare(may_create));
+  const bool writes = use != Use::kRead;
+  ASSIGN_OR_RETURN(main_file_, File::Open(path, writes ? O_RDWR : O_RDONLY));
+  RETURN_IF_ERROR(writes ? LockOutOthers(main_file_) : absl::OkStatus());
+  room_.Borrow();
+  ASSIGN_OR_RETURN(database_,
+                   Database::Open(path, writes ? Database::Mode::kWrite : Database::Mode::kRead));
+  ASSIGN_OR_RETURN(const bool has_tables, HasTables(*database_));
+  if (!has_tables && use != Use::kCreate) {
+    return NoStoreIn(ParentOf(path));
+  }
+  RETURN_IF_ERROR(has_tables ? absl::OkStatus() : CreateTables(*database_));
+  return writes ? PrepareToWrite() : absl::OkStatus();
+}
+
+Status Journal::PrepareToWrite() {
+  RETURN_IF_ERROR(database_->RunScript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL"));
+  ASSIGN_OR_RETURN(const std::string mode, database_->Fetch("PRAGMA journal_mode = WAL"));
+  if (mode != "wal") {
+    return DamagedJournal("it takes no write-ahead log");
+  }
+  ASSIGN_OR_RETURN(shrinks_, database_->Number("PRAGMA auto_vacuum"));
+  RETURN_IF_ERROR(CheckpointEvery(room_.stride() / 2));
+  RETURN_IF_ERROR(HasTables(*database_).status());  // The first read makes the log.
+  ASSIGN_OR_RETURN(log_file_, File::Open(main_file_.path() + "-wal", O_RDONLY));
   // The log may hold a commit whose sync failed. Copying it makes durable whatever is read from
   // now.
   RETURN_IF_ERROR(CheckpointLocked());
-  ASSIGN_OR_RETURN(log_file_, File::Open(path + "-wal", O_RDONLY));
   // SQLite ignores a failure to sync the directory in which it made the log.
-  return SyncDirectory(ParentOf(path));
-}
-
-Status Journal::Prepare(bool may_create) {
-  RETURN_IF_ERROR(database_->RunScript(kSettings));
-  ASSIGN_OR_RETURN(const int64_t tables, database_->Number("SELECT count(*) FROM sqlite_schema"));
-  ASSIGN_OR_RETURN(const int64_t application, database_->Number("PRAGMA application_id"));
-  ASSIGN_OR_RETURN(const int64_t version, database_->Number("PRAGMA user_version"));
-  if (tables == 0 && !may_create) {
-    return NoStoreIn(ParentOf(main_file_.path()));
-  }
-  if (tables != 0 && application != kApplicationId) {
-    return DamagedJournal("it is not a leafsign journal");
-  }
-  if (tables != 0 && (version < 1 || version > kFormatVersion)) {
-    return version > kFormatVersion ? NewerFormat("the journal")
-                                    : DamagedJournal("it has no version");
-  }
-  ASSIGN_OR_RETURN(const std::string verdict, database_->Fetch("PRAGMA quick_check(1)"));
-  ASSIGN_OR_RETURN(const std::string mode, database_->Fetch("PRAGMA journal_mode = WAL"));
-  if (verdict != "ok" || mode != "wal") {
-    return DamagedJournal(verdict != "ok" ? verdict : "it takes no write-ahead log");
-  }
-  if (tables != 0) {
-    return absl::OkStatus();
-  }
-  return database_->RunScript(
-      fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT;",
-                  kSchema, kApplicationId, kFormatVersion));
+  return SyncDirectory(ParentOf(main_file_.path()));
 }
 
 void Journal::Close() {
@@ -87,27 +68,88 @@ void Journal::Close() {
   log_file_ = {};
 }
 
+Status Journal::CheckInPlaceLocked() {
+  RETURN_IF_ERROR(leafsign::CheckInPlace(main_file_));
+  return leafsign::CheckInPlace(log_file_);
+}
+
+Status Journal::CheckInPlace() {
+  return Read([&](Database&) REQUIRES(mutex_) { return CheckInPlaceLocked(); });
+}
+
+Status Journal::BlowIfDamage(const Status& status) {
+  return IsDamage(status) ? fuse_.Blow(status) : status;
+}
+
 Status Journal::Read(const Access& query) {
   const Lock lock(mutex_);
   // After a failure, the connection may show a transaction that was never committed.
   RETURN_IF_ERROR(fuse_.Check());
-  return query(*database_);
+  return BlowIfDamage(query(*database_));
 }
 
 Status Journal::Write(const Access& change) {
   const Lock lock(mutex_);
   return fuse_.Guard([&]() REQUIRES(mutex_) -> Status {
+    room_.Borrow();
     RETURN_IF_ERROR(database_->Run("BEGIN IMMEDIATE"));
     RETURN_IF_ERROR(change(*database_));
     RETURN_IF_ERROR(database_->Run("COMMIT"));
-    RETURN_IF_ERROR(CheckInPlace(main_file_));
-    return CheckInPlace(log_file_);
+    RETURN_IF_ERROR(CheckInPlaceLocked());
+    return NoteSizes();
   });
 }
 
+Status Journal::NoteSizes() {
+  ASSIGN_OR_RETURN(const struct stat log, log_file_.Stat());
+  ASSIGN_OR_RETURN(const int64_t free_pages,
+                   shrinks_ ? int64_t{0} : database_->Number("PRAGMA freelist_count"));
+  room_.NoteJournal(log.st_size, free_pages * kPageSize);
+  return absl::OkStatus();
+}
+
+Status Journal::DeleteInSteps(const char* sql, std::vector<Database::Value> values,
+                              int64_t row_bytes) {
+  // The log gets each page twice: once wiped, and once filled from the end of the file.
+  const int64_t most = std::max<int64_t>(1, room_.stride() / 4 / row_bytes);
+  values.emplace_back(most);
+  for (int64_t deleted = most; deleted == most;) {
+    RETURN_IF_ERROR(Write([&](Database& database) -> Status {
+      RETURN_IF_ERROR(database.RunWith(sql, values));
+      ASSIGN_OR_RETURN(deleted, database.Number("SELECT changes()"));
+      return absl::OkStatus();
+    }));
+  }
+  return absl::OkStatus();
+}
+
+// 0 is never.
+Status Journal::CheckpointEvery(int64_t bytes) {
+  return database_->RunScript(fmt::format("PRAGMA wal_autocheckpoint = {}", bytes / kPageSize));
+}
+
 Status Journal::CheckpointLocked() {
+  ASSIGN_OR_RETURN(const struct stat log, log_file_.Stat());
+  room_.Borrow(log.st_size);
   ASSIGN_OR_RETURN(const int64_t blocked, database_->Number("PRAGMA wal_checkpoint(TRUNCATE)"));
+  RETURN_IF_ERROR(NoteSizes());
+  room_.Refill();
   return blocked == 0 ? absl::OkStatus() : Error(Code::kUnavailable, "the journal is in use");
+}
+
+// That takes a VACUUM, which writes all that is in use to a temporary file and then to the log. So
+// it waits until there is space to gain, and room for it.
+Status Journal::LearnToShrink() {
+  ASSIGN_OR_RETURN(const int64_t pages, database_->Number("PRAGMA page_count"));
+  ASSIGN_OR_RETURN(const int64_t unused, database_->Number("PRAGMA freelist_count"));
+  const int64_t bytes = (pages - unused) * kPageSize;
+  if (4 * unused < pages || bytes > room_.left() - unused * kPageSize + 3 * room_.stride()) {
+    return absl::OkStatus();
+  }
+  room_.Borrow(bytes + room_.stride());
+  const Status rewritten = database_->RunScript("PRAGMA auto_vacuum = FULL; VACUUM");
+  shrinks_ = rewritten.ok();
+  return shrinks_ ? CheckpointLocked() : rewritten;
 }
 
 Status Journal::Checkpoint() {
@@ -116,27 +158,43 @@ Status Journal::Checkpoint() {
       [&]() REQUIRES(mutex_) { return backing_up_ ? absl::OkStatus() : CheckpointLocked(); });
 }
 
+Status Journal::Shrink() {
+  RETURN_IF_ERROR(Checkpoint());
+  const Lock lock(mutex_);
+  return fuse_.Guard([&]() REQUIRES(mutex_) {
+    return backing_up_ || shrinks_ ? absl::OkStatus() : LearnToShrink();
+  });
+}
+
 // In WAL mode only a checkpoint writes to the main file. So between checkpoints, it is a snapshot.
-Status Journal::Backup(const ChunkSink& sink) {
-  // One at a time, since each needs a checkpoint of its own to be current.
-  {
-    const Lock lock(mutex_);
-    if (backing_up_) {
-      return Error(Code::kResourceExhausted,
-                   "another backup is running; try again when it is done");
-    }
-    RETURN_IF_ERROR(fuse_.Guard([&]() REQUIRES(mutex_) -> Status {
-      RETURN_IF_ERROR(CheckpointLocked());
-      return database_->RunScript("PRAGMA wal_autocheckpoint = 0");
-    }));
-    backing_up_ = true;
+Status Journal::Backup(const Access& check, const ChunkSink& sink) {
+  Lock lock(mutex_);
+  if (backing_up_) {  // Each needs a checkpoint of its own to be current.
+    return Error(Code::kResourceExhausted, "another backup is running; try again when it is done");
   }
+  RETURN_IF_ERROR(fuse_.Guard([&]() REQUIRES(mutex_) -> Status {
+    RETURN_IF_ERROR(CheckpointLocked());
+    return CheckpointEvery(0);
+  }));
+  backing_up_ = true;
+  const std::string path = main_file_.path();
+  lock.unlock();
   const absl::Cleanup resume = [&] {
-    Read([&](Database& database) REQUIRES(mutex_) {
-      backing_up_ = false;
-      return database.RunScript("PRAGMA wal_autocheckpoint = 1000");
-    }).IgnoreError();
+    const Lock again(mutex_);
+    backing_up_ = false;
+    fuse_
+        .Guard([&]() REQUIRES(mutex_) -> Status {
+          RETURN_IF_ERROR(CheckpointEvery(room_.stride() / 2));
+          return CheckpointLocked();
+        })
+        .IgnoreError();
   };
+  // A connection of its own reads the file, where the usual one would answer from its cache.
+  ASSIGN_OR_RETURN(const auto snapshot, Database::Open(path, Database::Mode::kReadMainFile));
+  if (const Status checked = check(*snapshot); !checked.ok()) {
+    RETURN_IF_ERROR(fuse_.Check());  // The file may be another store's by now.
+    return BlowIfDamage(checked);
+  }
   std::string chunk(kBackupChunk, '\0');
   for (off_t offset = 0;;) {
     ssize_t count = 0;
@@ -150,22 +208,6 @@ Status Journal::Backup(const ChunkSink& sink) {
     RETURN_IF_ERROR(sink(std::string_view(chunk).substr(0, count)));
     offset += count;
   }
-}
-
-Status RaiseFormat(Database& database) {
-  return database.RunScript(fmt::format("PRAGMA user_version = {}", kFormatVersion));
-}
-
-StatusOr<std::string> GetSetting(Database& database, std::string_view name) {
-  return database.Fetch("SELECT value FROM settings WHERE name = ?", {name});
-}
-
-Status PutSetting(Database& database, std::string_view name, std::string_view value) {
-  return database.Run("REPLACE INTO settings VALUES (?, ?)", {name, value});
-}
-
-Status RemoveSetting(Database& database, std::string_view name) {
-  return database.Run("DELETE FROM settings WHERE name = ?", {name});
 }
 
 }  // namespace leafsign

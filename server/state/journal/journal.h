@@ -1,53 +1,60 @@
 // The SQLite file in the data directory: keys, marks, trees and the ledger.
 #pragma once
 
-#include "common/mutex.h"
-#include "server/state/directory.h"
 #include "server/state/fuse.h"
-#include "server/state/journal/database.h"
+#include "server/state/journal/schema.h"
+#include "server/state/room.h"
 
 namespace leafsign {
 
-// Safe to call from several threads.
+// Safe to call from several threads. Damage is found where it is read, and blows the fuse.
 class Journal {
  public:
   static constexpr const char* kFileName = "journal.db";
   using Access = std::function<Status(Database&)>;
 
-  explicit Journal(Fuse& fuse) : fuse_(fuse) {}
+  Journal(Fuse& fuse, Room& room) : fuse_(fuse), room_(room) {}
 
-  // Opens and checks a file that exists. An empty one is given the tables if `may_create`.
-  Status Open(const std::string& path, bool may_create);
+  // Opens a file that exists. kCreate gives an empty one its tables.
+  enum class Use : uint8_t { kRead, kWrite, kCreate };
+  Status Open(const std::string& path, Use use);
   void Close();
+
+  // Fails if the files have been swapped for others.
+  Status CheckInPlace();
 
   Status Read(const Access& query);
   // One transaction, durable on return.
   Status Write(const Access& change);
+  // Runs a DELETE until no row is left, in transactions that fit the room in hand and hold signing
+  // up only briefly. Its last parameter is the most rows to take, each of about `row_bytes`.
+  Status DeleteInSteps(const char* sql, std::vector<Database::Value> values, int64_t row_bytes);
   // Empties the write-ahead log into the main file, unless a backup is reading that.
   Status Checkpoint();
-  // Gives `sink` a consistent copy of the main file. Writing goes on meanwhile.
-  Status Backup(const ChunkSink& sink);
+  // The same, and gives the space of deleted rows back to the volume.
+  Status Shrink();
+  // Gives `sink` a consistent copy of the main file, if that passes `check`. Writing goes on
+  // meanwhile.
+  Status Backup(const Access& check, const ChunkSink& sink);
 
  private:
-  Status Prepare(bool may_create) REQUIRES(mutex_);
+  Status PrepareToWrite() REQUIRES(mutex_);
+  Status CheckInPlaceLocked() REQUIRES(mutex_);
   Status CheckpointLocked() REQUIRES(mutex_);
+  Status CheckpointEvery(int64_t bytes) REQUIRES(mutex_);
+  Status NoteSizes() REQUIRES(mutex_);
+  Status LearnToShrink() REQUIRES(mutex_);
+  Status BlowIfDamage(const Status& status);
 
   Fuse& fuse_;
+  Room& room_;
   Mutex mutex_;
-  // These close after the connection: closing any descriptor of a file drops SQLite's lock on it.
   File main_file_ ABSL_GUARDED_BY(mutex_);
   File log_file_ ABSL_GUARDED_BY(mutex_);
   std::unique_ptr<Database> database_ ABSL_GUARDED_BY(mutex_);
+  bool shrinks_ ABSL_GUARDED_BY(mutex_) = true;  // One that was made in format 1 does not.
   bool backing_up_ ABSL_GUARDED_BY(mutex_) = false;
 };
-
-// From then on, an older release refuses the journal.
-Status RaiseFormat(Database& database);
-
-// The named values in the `settings` table. Reading one that is not there is kNotFound.
-StatusOr<std::string> GetSetting(Database& database, std::string_view name);
-Status PutSetting(Database& database, std::string_view name, std::string_view value);
-Status RemoveSetting(Database& database, std::string_view name);
 
 Status NoStoreIn(std::string_view directory);
 

@@ -7,24 +7,19 @@
 #include "api/ledger_chain.h"
 #include "api/time.h"
 #include "crypto/check.h"
+#include "server/state/journal/ledger_rows.h"
 
 namespace leafsign {
 namespace {
 
 constexpr std::chrono::milliseconds kLongestCommitDelay{1};
 constexpr int64_t kLargestLedgerPage = 1000;
-constexpr int64_t kPruneStep = 10'000;
-constexpr std::string_view kEntryLabel = "ledger entry";
-constexpr std::string_view kCheckpoint = "ledger checkpoint";
+constexpr int64_t kEntriesSearchedForLastSignature = 10'000;
 
 constexpr const char* kEntriesAfter =
     "SELECT sequence, sealed FROM ledger WHERE sequence > ? ORDER BY sequence LIMIT ?";
-constexpr const char* kNewestEntries =
-    "SELECT sequence, sealed FROM ledger ORDER BY sequence DESC LIMIT ?";
-
-int64_t Signed(uint64_t sequence) {
-  return static_cast<int64_t>(std::min<uint64_t>(sequence, INT64_MAX));
-}
+constexpr const char* kEntriesBefore =
+    "SELECT sequence, sealed FROM ledger WHERE sequence < ? ORDER BY sequence DESC LIMIT ?";
 
 }  // namespace
 
@@ -39,62 +34,77 @@ v1::LedgerEntry Act(std::string_view caller, std::string_view action, std::strin
 StatusOr<std::vector<v1::LedgerEntry>> Ledger::Select(
     const char* sql, std::initializer_list<Database::Value> values) {
   std::vector<v1::LedgerEntry> entries;
-  const auto keep_if_sound = [&](const Database::Row& row) {
-    auto entry = keyring_.UnsealAs<v1::LedgerEntry>(kEntryLabel, row.Blob(1));
-    if (entry.ok() && Signed(entry->sequence()) == row.Integer(0)) {
-      entries.push_back(std::move(*entry));
-    } else {
-      spdlog::warn("ledger entry {} is damaged; `leafsign ledger verify` shows the break",
-                   row.Integer(0));
-    }
-    return absl::IsDataLoss(entry.status()) ? absl::OkStatus() : entry.status();
+  const auto keep = [&](const Database::Row& row) -> Status {
+    ASSIGN_OR_RETURN(entries.emplace_back(), UnsealEntry(keyring_, row.Integer(0), row.Blob(1)));
+    return absl::OkStatus();
   };
   RETURN_IF_ERROR(
-      journal_.Read([&](Database& database) { return database.Run(sql, values, keep_if_sound); }));
+      journal_.Read([&](Database& database) { return database.Run(sql, values, keep); }));
   return entries;
 }
 
 StatusOr<v1::LedgerPosition> Ledger::Checkpoint() {
-  StatusOr<std::string> sealed;
+  StatusOr<v1::LedgerPosition> checkpoint;
   RETURN_IF_ERROR(journal_.Read([&](Database& database) {
-    sealed = GetSetting(database, kCheckpoint);
-    return UnlessMissing(sealed.status());
+    return (checkpoint = GetCheckpoint(database, keyring_)).status();
   }));
-  return sealed.ok() ? keyring_.UnsealAs<v1::LedgerPosition>(kCheckpoint, *sealed)
-                     : v1::LedgerPosition();
+  return checkpoint;
 }
 
 StatusOr<bool> Ledger::Holds(const v1::LedgerPosition& position) {
-  ASSIGN_OR_RETURN(const auto entries, Select(kEntriesAfter, {Signed(position.sequence()) - 1, 1}));
+  ASSIGN_OR_RETURN(const auto entries,
+                   Select(kEntriesAfter, {RowIdOf(position.sequence()) - 1, 1}));
   return !entries.empty() && entries.front().hash() == position.hash();
 }
 
 Status Ledger::Load(const v1::LedgerPosition& witnessed) {
+  RETURN_IF_ERROR(journal_.Read(std::bind_front(&Milestones::Load, &milestones_)));
   ASSIGN_OR_RETURN(const v1::LedgerPosition checkpoint, Checkpoint());
-  ASSIGN_OR_RETURN(const auto newest, Select(kNewestEntries, {8}));
-  const v1::LedgerPosition head = newest.empty() ? checkpoint : PositionOf(newest.front());
+  ASSIGN_OR_RETURN(const auto newest, Select(kEntriesBefore, {INT64_MAX, 1}));
+  const bool empty = newest.empty() || newest.front().sequence() < checkpoint.sequence();
+  const v1::LedgerPosition head = empty ? checkpoint : PositionOf(newest.front());
   ASSIGN_OR_RETURN(const bool has_witnessed, Holds(witnessed));
-
-  uint64_t last_used = std::max(head.sequence(), witnessed.sequence());
-  RETURN_IF_ERROR(journal_.Read([&](Database& database) -> Status {
-    ASSIGN_OR_RETURN(const int64_t last_row, database.Number("SELECT max(sequence) FROM ledger"));
-    last_used = std::max<uint64_t>(last_used, last_row);
-    return absl::OkStatus();
-  }));
+  const uint64_t last_used = std::max(head.sequence(), witnessed.sequence());
   Lock lock(mutex_);
   head_ = head;
   head_.set_sequence(last_used);
   lock.unlock();
-  if (last_used == head.sequence() &&
-      (has_witnessed || witnessed.sequence() <= checkpoint.sequence())) {
+  if (!has_witnessed && witnessed.sequence() > checkpoint.sequence()) {
+    const std::string loss = fmt::format(
+        "the journal was rolled back or damaged: its ledger ends at entry {}, and had reached "
+        "entry {}",
+        head.sequence(), last_used);
+    spdlog::warn("{}; recording the gap", loss);
+    RETURN_IF_ERROR(Record({Act("", kGapAction, loss)}));
+  }
+  return RecordRepair(checkpoint);
+}
+
+Status Ledger::RecordRepair(const v1::LedgerPosition& checkpoint) {
+  StatusOr<std::string> repair;
+  RETURN_IF_ERROR(journal_.Read([&](Database& database) {
+    return UnlessMissing((repair = GetSetting(database, kRepairedSetting)).status());
+  }));
+  if (!repair.ok()) {
     return absl::OkStatus();
   }
-  const std::string loss = fmt::format(
-      "the journal was rolled back or damaged: its ledger ends at entry {}, and had reached entry "
-      "{}",
-      head.sequence(), last_used);
-  spdlog::warn("{}; recording the gap", loss);
-  return Record({Act("", kGapAction, loss)});
+  std::vector<Draft> gaps = {{Act("", kGapAction, *repair), "", [](Database& database) {
+                                return RemoveSetting(database, kRepairedSetting);
+                              }}};
+  ASSIGN_OR_RETURN(const auto after_breaks,
+                   Select("SELECT sequence, sealed FROM ledger AS entry WHERE sequence > ? AND NOT "
+                          "EXISTS (SELECT 1 FROM ledger WHERE sequence = entry.sequence - 1)",
+                          {RowIdOf(checkpoint.sequence())}));
+  for (const v1::LedgerEntry& entry : after_breaks) {
+    ASSIGN_OR_RETURN(const auto before, Select(kEntriesBefore, {RowIdOf(entry.sequence()), 1}));
+    const bool first = before.empty() || before.front().sequence() < checkpoint.sequence();
+    const v1::LedgerPosition previous = first ? checkpoint : PositionOf(before.front());
+    if (!Follows(entry, previous)) {
+      gaps.push_back({Act("", kGapAction, LossBetween(previous.sequence(), entry.sequence()))});
+      spdlog::warn("ledger {}", gaps.back().entry.detail());
+    }
+  }
+  return Record(std::move(gaps));
 }
 
 v1::LedgerPosition Ledger::head() const {
@@ -102,17 +112,17 @@ v1::LedgerPosition Ledger::head() const {
   return head_;
 }
 
-Status Ledger::Insert(Database& database, Draft& draft, v1::LedgerPosition& head) const {
+Status Ledger::Insert(Database& database, Draft& draft, v1::LedgerPosition& head) {
   v1::LedgerEntry& entry = draft.entry;
   entry.set_sequence(head.sequence() + 1);
   entry.set_previous_hash(head.hash());
   *entry.mutable_time() = ToTimestamp(clock_());
   entry.set_hash(HashOf(entry));
   head = PositionOf(entry);
-  const Database::Value retry_key = draft.retry_key.empty() ? Database::Value() : draft.retry_key;
-  RETURN_IF_ERROR(database.Run("INSERT INTO ledger VALUES (?, ?, ?)",
-                               {Signed(entry.sequence()), retry_key,
-                                keyring_.Seal(kEntryLabel, entry.SerializeAsString())}));
+  RETURN_IF_ERROR(database.Run(
+      "INSERT INTO ledger VALUES (?, ?, ?)",
+      {RowIdOf(entry.sequence()), NullIfEmpty(draft.retry_key), SealEntry(keyring_, entry)}));
+  RETURN_IF_ERROR(milestones_.Note(database, entry));
   return draft.also ? draft.also(database) : absl::OkStatus();
 }
 
@@ -184,18 +194,24 @@ Status Ledger::Record(std::vector<Draft> drafts) {
   return future.get();
 }
 
+// An entry from far in the future was made by a wrong clock, and would otherwise never grow old.
+bool Ledger::IsRecent(const v1::LedgerEntry& entry) const {
+  return absl::AbsDuration(clock_() - FromTimestamp(entry.time())) <= kRetryWindow;
+}
+
 StatusOr<std::optional<v1::LedgerEntry>> Ledger::FindRetry(std::string_view retry_key) {
   ASSIGN_OR_RETURN(auto entries, Select("SELECT sequence, sealed FROM ledger WHERE retry_key = ? "
                                         "ORDER BY sequence DESC LIMIT 1",
                                         {retry_key}));
-  if (entries.empty() || clock_() - FromTimestamp(entries.front().time()) > kRetryWindow) {
+  if (entries.empty() || !IsRecent(entries.front())) {
     return std::nullopt;
   }
   return std::move(entries.front());
 }
 
 StatusOr<std::optional<v1::LedgerEntry>> Ledger::LastSignature() {
-  ASSIGN_OR_RETURN(const auto newest, Select(kNewestEntries, {kPruneStep}));
+  ASSIGN_OR_RETURN(const auto newest,
+                   Select(kEntriesBefore, {INT64_MAX, kEntriesSearchedForLastSignature}));
   const auto found = std::ranges::find(newest, kSignAction, &v1::LedgerEntry::action);
   return found != newest.end() ? std::optional(*found) : std::nullopt;
 }
@@ -206,57 +222,68 @@ StatusOr<v1::ListLedgerResponse> Ledger::List(const v1::ListLedgerRequest& reque
   v1::ListLedgerResponse page;
   ASSIGN_OR_RETURN(*page.mutable_checkpoint(), Checkpoint());
   *page.mutable_head() = head();
-  ASSIGN_OR_RETURN(auto entries,
-                   Select(kEntriesAfter, {Signed(request.after_sequence()),
-                                          wanted == 0 ? kLargestLedgerPage
-                                                      : std::min(wanted, kLargestLedgerPage)}));
+  const uint64_t after = std::max(request.after_sequence(), page.checkpoint().sequence());
+  ASSIGN_OR_RETURN(
+      auto entries,
+      Select(kEntriesAfter, {RowIdOf(after), wanted == 0 ? kLargestLedgerPage
+                                                         : std::min(wanted, kLargestLedgerPage)}));
   for (v1::LedgerEntry& entry : entries) {
     *page.add_entries() = std::move(entry);
   }
   return page;
 }
 
-Status Ledger::PruneThrough(std::string_view caller, const v1::LedgerEntry& last, size_t count) {
-  const std::string checkpoint = keyring_.Seal(kCheckpoint, PositionOf(last).SerializeAsString());
-  const std::string detail = fmt::format("{} entries through {}, whose hash is {}", count,
-                                         last.sequence(), Hex(last.hash()));
-  return Record({Act(caller, "prune", detail), "", [&](Database& database) -> Status {
-                   RETURN_IF_ERROR(PutSetting(database, kCheckpoint, checkpoint));
-                   return database.Run("DELETE FROM ledger WHERE sequence <= ?",
-                                       {Signed(last.sequence())});
-                 }});
+StatusOr<v1::PruneLedgerResponse> Ledger::PlanPruning(const v1::PruneLedgerRequest& request) {
+  v1::PruneLedgerResponse plan;
+  ASSIGN_OR_RETURN(*plan.mutable_checkpoint(), Checkpoint());
+  if (request.last().sequence() <= plan.checkpoint().sequence()) {
+    return plan;
+  }
+  ASSIGN_OR_RETURN(const bool ours, Holds(request.last()));
+  while (true) {
+    ASSIGN_OR_RETURN(
+        const auto entries,
+        Select(kEntriesAfter, {RowIdOf(plan.checkpoint().sequence()), kLargestLedgerPage}));
+    if (!ours || (!entries.empty() && entries.front().sequence() < request.first_sequence())) {
+      return Error(Code::kFailedPrecondition,
+                   "the export is not of this ledger from its oldest entry on; make one with "
+                   "`leafsign ledger export`");
+    }
+    for (const v1::LedgerEntry& entry : entries) {
+      if (entry.sequence() > request.last().sequence() || (IsRecent(entry) && !request.recent())) {
+        return plan;
+      }
+      *plan.mutable_checkpoint() = PositionOf(entry);
+      plan.set_pruned(plan.pruned() + 1);
+    }
+    if (entries.empty()) {
+      return plan;
+    }
+  }
 }
 
+// Moving the checkpoint prunes. The rows then go in steps, and a later prune sweeps up any that a
+// crash has left.
 StatusOr<v1::PruneLedgerResponse> Ledger::Prune(std::string_view caller,
                                                 const v1::PruneLedgerRequest& request) {
   const Lock lock(pruning_);
-  v1::PruneLedgerResponse response;
-  ASSIGN_OR_RETURN(*response.mutable_checkpoint(), Checkpoint());
-  if (request.last().sequence() <= response.checkpoint().sequence()) {
-    return response;
+  ASSIGN_OR_RETURN(v1::PruneLedgerResponse plan, PlanPruning(request));
+  const v1::LedgerPosition& last = plan.checkpoint();
+  if (plan.pruned() > 0) {
+    const std::string detail = fmt::format("{} entries through {}, whose hash is {}", plan.pruned(),
+                                           last.sequence(), Hex(last.hash()));
+    RETURN_IF_ERROR(Record({Act(caller, "prune", detail), "", [&](Database& database) {
+                              return PutCheckpoint(database, keyring_, last);
+                            }}));
   }
-  ASSIGN_OR_RETURN(const auto oldest, Select(kEntriesAfter, {0, 1}));
-  ASSIGN_OR_RETURN(const bool ours, Holds(request.last()));
-  if (!ours || (!oldest.empty() && oldest.front().sequence() < request.first_sequence())) {
-    return Error(Code::kFailedPrecondition,
-                 "the export is not of this ledger from its oldest entry on; make one with "
-                 "`leafsign ledger export`");
-  }
-  const absl::Time newest = clock_() - kRetryWindow;
-  const auto must_stay = [&](const v1::LedgerEntry& entry) {
-    return entry.sequence() > request.last().sequence() || FromTimestamp(entry.time()) >= newest;
-  };
-  // In steps, so that signing is never held up for long.
-  while (true) {
-    ASSIGN_OR_RETURN(auto entries, Select(kEntriesAfter, {0, kPruneStep}));
-    entries.erase(std::ranges::find_if(entries, must_stay), entries.end());
-    if (entries.empty()) {
-      return response;
-    }
-    RETURN_IF_ERROR(PruneThrough(caller, entries.back(), entries.size()));
-    *response.mutable_checkpoint() = PositionOf(entries.back());
-    response.set_pruned(response.pruned() + entries.size());
-  }
+  // With random request IDs, each row changes a page of the index.
+  RETURN_IF_ERROR(journal_.DeleteInSteps(
+      "DELETE FROM ledger WHERE sequence IN "
+      "(SELECT sequence FROM ledger WHERE sequence <= ? ORDER BY sequence LIMIT ?)",
+      {RowIdOf(last.sequence())}, kPageSize / 2));
+  RETURN_IF_ERROR(journal_.Shrink());
+  plan.set_recent(request.recent());
+  return plan;
 }
 
 }  // namespace leafsign

@@ -11,6 +11,7 @@
 #include "server/custody/keyring.h"
 #include "server/state/anchor/anchoring.h"
 #include "server/state/journal/journal.h"
+#include "server/state/journal/milestones.h"
 
 namespace leafsign {
 
@@ -18,6 +19,9 @@ using Clock = std::function<absl::Time()>;
 
 // How long a request can be retried, and so how long its entry must stay.
 constexpr absl::Duration kRetryWindow = absl::Hours(24);
+
+// The journal's setting from a repair until the ledger tells of it, with what it is to tell.
+constexpr std::string_view kRepairedSetting = "repaired";
 
 v1::LedgerEntry Act(std::string_view caller, std::string_view action, std::string_view detail = "");
 
@@ -36,10 +40,12 @@ class Ledger {
   // From now on, no entry for a leaf is committed unless this confirms it.
   void ConfirmWith(Anchoring& anchoring) { anchoring_ = &anchoring; }
 
-  // Finds the head. If the journal has lost entries up to `witnessed`, it records the gap.
+  // Finds the head. It records a gap if the journal has lost entries up to `witnessed`, and for
+  // each run of entries that a repair could not save.
   Status Load(const v1::LedgerPosition& witnessed);
 
   v1::LedgerPosition head() const;
+  Milestones& milestones() { return milestones_; }
 
   // While one lives, a commit waits a moment for its entry. Under load that makes commits few and
   // large, which leaves the journal free for FindRetry.
@@ -82,19 +88,23 @@ class Ledger {
   };
 
   Status Write(Group& group, v1::LedgerPosition& head);
-  Status Insert(Database& database, Draft& draft, v1::LedgerPosition& head) const;
-  // The sound entries among the (sequence, sealed) rows that `sql` selects.
+  Status Insert(Database& database, Draft& draft, v1::LedgerPosition& head);
+  Status RecordRepair(const v1::LedgerPosition& checkpoint);
+  // `sql` selects (sequence, sealed) rows.
   StatusOr<std::vector<v1::LedgerEntry>> Select(const char* sql,
                                                 std::initializer_list<Database::Value> values);
   StatusOr<v1::LedgerPosition> Checkpoint();
   StatusOr<bool> Holds(const v1::LedgerPosition& position);
-  Status PruneThrough(std::string_view caller, const v1::LedgerEntry& last, size_t count);
+  // Whether a retry may still ask for it.
+  bool IsRecent(const v1::LedgerEntry& entry) const;
+  StatusOr<v1::PruneLedgerResponse> PlanPruning(const v1::PruneLedgerRequest& request);
 
   Journal& journal_;
   const Keyring& keyring_;
   Clock clock_;
   Anchoring* anchoring_ = nullptr;
-  Mutex pruning_;
+  Milestones milestones_{keyring_};
+  Mutex pruning_;  // Held through a prune.
 
   mutable Mutex mutex_;
   std::condition_variable ready_;  // For the one who will commit the waiting group.

@@ -102,7 +102,7 @@ Status EtcdWitness::Write(WitnessEntry& entry, std::string_view record, rules::N
     expected[kNewsRow] = news_;
   }
   const absl::Time start = options_.uptime();
-  const Status written = table_.Swap(expected, changes);
+  const Status written = Swap(expected, changes);
   const Lock lock(mutex_);
   if (written.ok()) {
     entry.row = changes[name];
@@ -116,7 +116,24 @@ Status EtcdWitness::Write(WitnessEntry& entry, std::string_view record, rules::N
 
 Status EtcdWitness::Announce(const SharedTable::Rows& expected, SharedTable::Rows changes) {
   changes[kNewsRow] = Hex(RandomString(16));
-  return table_.Swap(expected, changes);
+  return Swap(expected, changes);
+}
+
+Status EtcdWitness::Swap(const SharedTable::Rows& expected, const SharedTable::Rows& changes) {
+  Status written = table_.Swap(expected, changes);
+  const Lock lock(mutex_);
+  last_write_ = absl::IsAborted(written) ? absl::OkStatus() : written;
+  return written;
+}
+
+Status EtcdWitness::TryToWrite() {
+  Swap({{kNewsRow, "never"}}, {{kNewsRow, "never"}}).IgnoreError();
+  return CheckLastWrite();
+}
+
+Status EtcdWitness::CheckLastWrite() const {
+  const Lock lock(mutex_);
+  return last_write_;
 }
 
 Status EtcdWitness::Look(const Learn& learn) {

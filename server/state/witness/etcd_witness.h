@@ -27,10 +27,13 @@ class EtcdWitness final : public Witness {
   bool shared() const override { return true; }
   Status Survey(const Learn& learn) override;  // It renews the lease.
   Status CheckInTouch() const override;
+  Status CheckLastWrite() const override;
   void AwaitReplicas() const override { options_.sleep(kLease); }
 
   // Swaps rows that are not records, and has every replica look.
   Status Announce(const SharedTable::Rows& expected, SharedTable::Rows changes);
+  // Sends a write that can never take effect, which etcd refuses all the same if it is over quota.
+  Status TryToWrite();
   // How often it has been out of touch, in which time etcd may have been restored.
   uint64_t outages() const { return outages_; }
 
@@ -38,6 +41,7 @@ class EtcdWitness final : public Witness {
   std::string RowOf(const std::string& name) const;
   StatusOr<WitnessReading> Unseal(const std::string& name, std::string row) const;
   Status Look(const Learn& learn);
+  Status Swap(const SharedTable::Rows& expected, const SharedTable::Rows& changes);
 
   const StoreOptions& options_;
   SharedTable& table_;
@@ -49,6 +53,7 @@ class EtcdWitness final : public Witness {
   absl::Time current_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   absl::Time surveyed_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
   Status failure_ ABSL_GUARDED_BY(mutex_);
+  Status last_write_ ABSL_GUARDED_BY(mutex_);
 };
 
 // The row that makes a cluster: the store key, under the master key. Empty if there is none.

@@ -130,6 +130,7 @@ StatusOr<File> FileWitness::CreateSuccessor(const std::string& name) const {
   if (!predecessor.ok() && !absl::IsNotFound(predecessor.status())) {
     return predecessor.status();
   }
+  room_.Borrow();
   for (int waited = 0; waited < kLongestTickMilliseconds; ++waited) {
     RETURN_IF_ERROR(directory_.Remove(Next(name)));
     ASSIGN_OR_RETURN(File file,
@@ -200,6 +201,7 @@ StatusOr<bool> FileWitness::RetirePredecessor(const std::string& name, const Fil
     stored::WitnessFile notice;
     notice.set_retired(true);
     *notice.mutable_stamp() = successor;
+    room_.Borrow();
     if (ftruncate(file->descriptor(), 0) != 0 || lseek(file->descriptor(), 0, SEEK_SET) != 0) {
       return SystemError("truncate", file->path());
     }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/mutex.h"
-#include "server/state/directory.h"
 #include "server/state/fuse.h"
+#include "server/state/room.h"
 #include "server/state/witness/witness.h"
 
 namespace leafsign {
@@ -17,8 +17,8 @@ StatusOr<std::string> ReadStoreKey(const Directory& witness);
 
 class FileWitness final : public Witness {
  public:
-  FileWitness(Directory directory, const Keyring& keyring, Fuse& fuse)
-      : directory_(std::move(directory)), keyring_(keyring), fuse_(fuse) {}
+  FileWitness(Directory directory, const Keyring& keyring, Fuse& fuse, Room& room)
+      : directory_(std::move(directory)), keyring_(keyring), fuse_(fuse), room_(room) {}
 
   // These two are for start-up. Read also finishes a Write that was interrupted.
   StatusOr<std::vector<std::string>> List() const override;
@@ -43,6 +43,7 @@ class FileWitness final : public Witness {
   Directory directory_ ABSL_GUARDED_BY(closing_);
   const Keyring& keyring_;
   Fuse& fuse_;
+  Room& room_;
 };
 
 }  // namespace leafsign

@@ -80,6 +80,7 @@ Status StoreFile::Renew(bool rollback_pending, int64_t later_than) {
         std::max({absl::GetCurrentTimeNanos(), record.identity_time() + 1, later_than + 1}));
     record.set_identity_salt(RandomString(kSaltSize));
     record.clear_arrivals();
+    record.clear_generations();  // A later copy of the store may have finished one, and signed.
     record.set_rollback_pending(rollback_pending);
   });
 }

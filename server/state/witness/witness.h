@@ -37,7 +37,7 @@ class Witness {
   // replica was quicker. After any other failure, it is unknown whether it was.
   virtual Status Write(WitnessEntry& entry, std::string_view record, rules::News news) = 0;
 
-  // Whether other replicas write to it too. If none do, the next three have nothing to do.
+  // Whether other replicas write to it too. If none do, the next four have nothing to do.
   virtual bool shared() const { return false; }
   // Gives `learn` every key's record, by its name, if there may be news. One call at a time.
   using Readings = std::map<std::string, WitnessReading>;
@@ -45,6 +45,8 @@ class Witness {
   virtual Status Survey(const Learn& /*learn*/) { return absl::OkStatus(); }
   // Fails if other replicas may have done things that this one does not know of.
   virtual Status CheckInTouch() const { return absl::OkStatus(); }
+  // Fails if its last write did, though it may still answer reads.
+  virtual Status CheckLastWrite() const { return absl::OkStatus(); }
   // Returns once every replica either knows what has been written so far, or refuses to sign.
   virtual void AwaitReplicas() const {}
 

@@ -23,3 +23,6 @@ foreach(target openssl_peer bench_handshakes)
   target_link_directories(${target} PRIVATE ${LEAFSIGN_PEER_OPENSSL}/lib)
   target_link_libraries(${target} PRIVATE ssl crypto Threads::Threads)
 endforeach()
+
+add_executable(bench_long_ledger EXCLUDE_FROM_ALL long_ledger.cc)
+target_link_libraries(bench_long_ledger PRIVATE leafsign_store)

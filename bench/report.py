@@ -6,6 +6,7 @@ import algorithms
 import anchors
 import cluster
 import handshakes
+import ledger
 import rapid
 import service
 from measure import ROOT
@@ -21,6 +22,7 @@ PARTS = {
     "overload": service.overload,
     "memory": service.memory,
     "many-keys": service.many_keys,
+    "ledger": ledger.report,
     "anchors": anchors.report,
     "etcd": cluster.report,
     "handshakes": handshakes.report,

@@ -12,7 +12,8 @@ add_library(leafsign_store
   state/allocator/key_table.cc state/allocator/loading.cc state/allocator/receipts.cc
   state/anchor/anchor.cc state/anchor/etcd_anchoring.cc state/anchor/heartbeat.cc
   state/anchor/memory_anchor.cc state/anchor/step_anchoring.cc
-  state/journal/database.cc state/journal/journal.cc state/journal/ledger.cc
+  state/journal/database.cc state/journal/journal.cc state/journal/key_rows.cc
+  state/journal/ledger.cc
   state/journal/ledger_rows.cc state/journal/milestones.cc state/journal/page_scan.cc
   state/journal/replacement.cc state/journal/salvage.cc state/journal/schema.cc
   state/witness/etcd_witness.cc state/witness/file_witness.cc state/witness/store_file.cc

@@ -38,9 +38,14 @@ add_library(faulty_disk_preload MODULE support/faulty_disk_preload.cc)
 target_link_libraries(faulty_disk_preload PRIVATE faulty_disk Threads::Threads)
 set_target_properties(faulty_disk_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+add_library(picky_token MODULE support/picky_token.cc)
+target_include_directories(picky_token SYSTEM PRIVATE ${p11kit_INCLUDE_DIRS})
+target_link_libraries(picky_token PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(picky_token PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
 add_executable(state_test
   state/allocator_test.cc state/anchor_test.cc state/cluster_simulation_test.cc
-  state/cluster_test.cc state/damage_test.cc
+  state/cluster_test.cc state/damage_test.cc state/generation_test.cc state/repair_test.cc
   state/ledger_test.cc state/limits_test.cc state/recovery_test.cc state/simulation_test.cc
   state/stored_test.cc state/toy_kernels.cc state/transfer_test.cc state/world.cc)
 target_compile_definitions(state_test PRIVATE LEAFSIGN_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")

@@ -1,13 +1,14 @@
 #include <fmt/ranges.h>
 
-#include <filesystem>
-
+#include "api/time.h"
 #include "client/cli/files.h"
 #include "client/cli/session.h"
 #include "client/cli/text.h"
 
 namespace leafsign {
 namespace {
+
+constexpr absl::Duration kFileTimeGrain = absl::Milliseconds(10);
 
 std::string BackupText(const v1::BackupStatus& backup) {
   std::string text = backup.has_last_time() ? "the last was at " + TimeText(backup.last_time())
@@ -49,9 +50,13 @@ Status RenewIdentity(Session& session) {
   return session.Report(response, Table({{"identity", response.identity()}}));
 }
 
-Status KeepFormer(const std::string& path) {
-  std::error_code error;
-  if (std::filesystem::file_size(path, error) == 0 || error) {
+// A file that was copied has a later time than its contents, so the first backup since a break
+// keeps any file.
+Status KeepFormerIfItMayHoldMore(const std::string& path, const v1::BackupStatus& backups) {
+  struct stat former = {};
+  if (stat(path.c_str(), &former) != 0 || former.st_size == 0 ||
+      std::min(absl::TimeFromTimespec(former.st_mtim) + kFileTimeGrain,
+               FromTimestamp(backups.last_time())) > FromTimestamp(backups.break_time())) {
     return absl::OkStatus();
   }
   const std::string kept =
@@ -82,8 +87,7 @@ Status Backup(Session& session, const std::string& path) {
     }
     RETURN_IF_ERROR(output.file().Sync());
     ASSIGN_OR_RETURN(const auto status, client->GetStatus());
-    RETURN_IF_ERROR(status.backup().keep_former() ? KeepFormer(output.file().path())
-                                                  : absl::OkStatus());
+    RETURN_IF_ERROR(KeepFormerIfItMayHoldMore(output.file().path(), status.backup()));
     return output.Commit();
   }));
   return output.direct()

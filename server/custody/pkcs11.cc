@@ -82,12 +82,6 @@ class Session {
     return Checked(result, "log in, because the PIN is wrong");
   }
 
-  bool Encrypts(CK_MECHANISM_TYPE kind) {
-    CK_MECHANISM_INFO facts = {};
-    return api_->C_GetMechanismInfo(slot_, kind, &facts) == CKR_OK &&
-           (facts.flags & CKF_ENCRYPT) != 0;
-  }
-
   StatusOr<CK_OBJECT_HANDLE> FindKey() {
     CK_OBJECT_CLASS secret_key = CKO_SECRET_KEY;
     std::array wanted = {Attribute(CKA_CLASS, secret_key), Label()};
@@ -238,20 +232,23 @@ class Token final : public Wrapper {
   }
 
  private:
-  // CBC comes first: some tokens lack GCM, and those in FIPS mode each choose its IV in their own
-  // way.
+  // CBC comes first: some tokens lack GCM, and those in FIPS mode each choose its IV their own way.
   Status Encrypt(const Secret& secret, stored::WrappedStoreKey& wrapped) {
     Session session(key_);
     RETURN_IF_ERROR(session.LogIn(pin_));
-    wrapped.set_cbc(session.Encrypts(CKM_AES_CBC) || !session.Encrypts(CKM_AES_GCM));
-    wrapped.set_salt(RandomString(wrapped.cbc() ? kBlockSize : kGcmNonceSize));
+    const auto attempt = [&](bool cbc, const Secret& input) -> Status {
+      wrapped.set_cbc(cbc);
+      wrapped.set_salt(RandomString(cbc ? kBlockSize : kGcmNonceSize));
+      ASSIGN_OR_RETURN(const Secret output,
+                       session.Crypt(Session::Direction::kEncrypt, wrapped, input.view()));
+      wrapped.set_ciphertext(AsString(output.view()));
+      return absl::OkStatus();
+    };
     Secret checked(secret.size() + kBlockSize);
     std::ranges::copy(CheckOf(secret.view()).view(),
                       std::ranges::copy(secret.view(), checked.data()).out);
-    ASSIGN_OR_RETURN(const Secret output, session.Crypt(Session::Direction::kEncrypt, wrapped,
-                                                        (wrapped.cbc() ? checked : secret).view()));
-    wrapped.set_ciphertext(AsString(output.view()));
-    return absl::OkStatus();
+    const Status with_cbc = attempt(/*cbc=*/true, checked);
+    return with_cbc.ok() || attempt(/*cbc=*/false, secret).ok() ? absl::OkStatus() : with_cbc;
   }
 
   TokenKey key_;

@@ -3,14 +3,14 @@
 #include "api/ledger_chain.h"
 #include "api/limits.h"
 #include "api/time.h"
+#include "server/state/journal/key_rows.h"
 #include "server/state/journal/ledger_rows.h"
 
 namespace leafsign {
 namespace {
 
 Status OpenKey(const Database::Row& row, const Keyring& keyring, Inventory& inventory) {
-  ASSIGN_OR_RETURN(const auto record,
-                   keyring.UnsealAs<KeyRecord>(JournalLabelOf(row.Blob(0)), row.Blob(1)));
+  ASSIGN_OR_RETURN(const KeyRecord record, UnsealKeyRow(keyring, row));
   RETURN_IF_ERROR(CheckRecord(record).status());
   if (record.deleted()) {
     return absl::OkStatus();
@@ -25,7 +25,9 @@ Status ProveCopyOf(Store& store, const std::vector<HeldKey*>& keys, Database& co
   ASSIGN_OR_RETURN(const Inventory inventory,
                    ProveRestorable(copy, store.keyring(), call.abandoned));
   const bool has_keys = std::ranges::all_of(keys, [&](const HeldKey* key) {
-    return key->deleted() || inventory.key_ids.contains(key->pair().id());
+    // A key that only a copied witness has is in no journal until it is recovered.
+    return key->deleted() || !key->Ask(rules::HasWitness) ||
+           inventory.key_ids.contains(key->pair().id());
   });
   const bool opens = GetSetting(copy, kStoreKeySetting).value_or("") == store.wrapped_store_key() &&
                      GetSetting(copy, kCompleteSetting).ok();
@@ -44,8 +46,7 @@ StatusOr<Inventory> ProveRestorable(Database& journal, const Keyring& keyring,
   RETURN_IF_ERROR(HasTables(journal).status());
   Inventory inventory;
   RETURN_IF_ERROR(journal.Run("SELECT id, sealed FROM keys", {}, [&](const Database::Row& row) {
-    const Status opened = OpenKey(row, keyring, inventory);
-    return absl::IsDataLoss(opened) ? DamagedJournal("a key's row cannot be read") : opened;
+    return OpenKey(row, keyring, inventory);
   }));
   ASSIGN_OR_RETURN(const v1::LedgerPosition checkpoint, GetCheckpoint(journal, keyring));
   RETURN_IF_ERROR(journal.Run(

@@ -41,6 +41,15 @@ Status CheckStore(Store& store, const Algorithm& algorithm) {
   return CheckCurrent(store);
 }
 
+bool HasRoomToGoOn(Store& store, const stored::KeyPair& pair, const Algorithm& algorithm) {
+  for (uint32_t layer = 0; layer < algorithm.layers; ++layer) {
+    if (!store.trees().CheckRoomFor(pair.tree_tag(), algorithm, {layer, 0}).ok()) {
+      return false;
+    }
+  }
+  return true;
+}
+
 bool IsKept(Store& store, const stored::KeyPair& pair) {
   const auto orders = store.store_file().record().generations();
   return orders.contains(pair.name()) &&
@@ -156,8 +165,9 @@ Status Run(Store& store, const Order& order, const Algorithm& algorithm, const A
       Make(store, order, algorithm, [&] { return gone() || interrupted() || cancelled(); });
   if (outcome.ok()) {
     store.keys().EndGeneration(name);
-  } else if ((interrupted() || absl::IsUnavailable(outcome)) && !cancelled() &&
-             IsKept(store, order.pair())) {
+  } else if ((interrupted() || absl::IsUnavailable(outcome) ||
+              absl::IsResourceExhausted(outcome)) &&
+             !cancelled() && IsKept(store, order.pair())) {
     store.keys().ChangeGeneration(name, [](auto& generation) { generation.unattended = true; });
     return Error(Code::kUnavailable,
                  "{}; generating key {} will go on by itself, and the same command waits for it",
@@ -230,7 +240,7 @@ void GenerateUnattended(Store& store) {
     if (generation.cancelled || !IsKept(store, pair) || !CheckPlace(store, pair).ok()) {
       spdlog::warn("key {} is no longer being generated", Quoted(pair.name()));
       Discard(store, pair);
-    } else if (CheckStore(store, **algorithm).ok()) {
+    } else if (CheckStore(store, **algorithm).ok() && HasRoomToGoOn(store, pair, **algorithm)) {
       spdlog::info("going on with generating key {}", Quoted(pair.name()));
       const Status outcome = Run(store, generation.order, **algorithm, [] { return false; });
       outcome.ok() ? spdlog::info("key {} is ready", Quoted(pair.name()))

@@ -136,8 +136,9 @@ void Keeper::Reopen(absl::Duration& pause, Status failure) {
   const std::shared_ptr<Store> broken = store();
   broken->Close();
   const auto reopen = [&]() -> Status {
-    RETURN_IF_ERROR(IsDamage(failure) ? RepairJournal(options_, unlock_, failure)
-                                      : absl::OkStatus());
+    RETURN_IF_ERROR(IsDamage(failure)
+                        ? RepairJournal(options_, unlock_, failure, broken->wrapped_store_key())
+                        : absl::OkStatus());
     failure = absl::OkStatus();
     ASSIGN_OR_RETURN(std::shared_ptr<Store> reopened, Store::Open(options_, unlock_));
     RETURN_IF_ERROR(reopened->fuse().Check());

@@ -121,12 +121,10 @@ StatusOr<bool> Initialise(const StoreOptions& options, MasterKey& master) {
 // It runs before every start in a container, so damage must not stop it.
 StatusOr<bool> InitialiseStore(const StoreOptions& options, const MasterKeyOptions& key) {
   MasterKey master(key);
-  StatusOr<bool> made = Initialise(options, master);
-  if (!IsDamage(made.status())) {
-    return made;
-  }
-  RETURN_IF_ERROR(RepairJournal(options, UnlockWith(master), made.status()));
-  return Initialise(options, master);
+  StatusOr<bool> made;
+  RETURN_IF_ERROR(OpenRepairing(options, UnlockWith(master),
+                                [&] { return (made = Initialise(options, master)).status(); }));
+  return made;
 }
 
 Status ChangeMasterKey(const StoreOptions& options, const MasterKeyOptions& key,

@@ -25,19 +25,23 @@ StatusOr<std::string> WitnessedStoreKey(Storage& storage) {
 }
 
 // Says whether all were read, the store key among them.
-StatusOr<bool> SalvageSettings(Storage& storage, Salvage& salvage, Database& target) {
-  ASSIGN_OR_RETURN(const bool whole, salvage.CopySettings());
-  const StatusOr<std::string> wrapped = GetSetting(target, kStoreKeySetting);
-  if (whole && wrapped.ok() && stored::WrappedStoreKey().ParseFromString(*wrapped)) {
+StatusOr<bool> SalvageSettings(Storage& storage, Salvage& salvage, Database& target,
+                               std::string store_key) {
+  ASSIGN_OR_RETURN(const bool read, salvage.CopySettings());
+  const StatusOr<std::string> copied = GetSetting(target, kStoreKeySetting);
+  const bool whole = read && copied.ok() && stored::WrappedStoreKey().ParseFromString(*copied);
+  if (store_key.empty() && whole) {
     return true;
   }
-  ASSIGN_OR_RETURN(const std::string witnessed, WitnessedStoreKey(storage));
-  RETURN_IF_ERROR(PutSetting(target, kStoreKeySetting, witnessed));
+  if (store_key.empty()) {
+    ASSIGN_OR_RETURN(store_key, WitnessedStoreKey(storage));
+  }
+  RETURN_IF_ERROR(PutSetting(target, kStoreKeySetting, store_key));
   RETURN_IF_ERROR(PutSetting(target, kCompleteSetting, ""));
   if (storage.options().shared_table) {
     RETURN_IF_ERROR(PutSetting(target, kSlotSetting, std::to_string(storage.options().slot)));
   }
-  return false;
+  return whole;
 }
 
 // Otherwise keys might be gone with nothing to show it.
@@ -67,8 +71,8 @@ Status CarryStamp(Storage& storage, Database& target) {
 
 }  // namespace
 
-StatusOr<Unlock> SalvageJournal(Storage& storage, const Unlock& unlock, const std::string& source,
-                                const std::string& note) {
+StatusOr<Salvaged> SalvageJournal(Storage& storage, const Unlock& unlock, const std::string& source,
+                                  std::string note, const std::string& known_store_key) {
   const Directory& data = storage.data_directory();
   RETURN_IF_ERROR(RemoveIncoming(data));
   storage.room().Borrow();
@@ -83,34 +87,31 @@ StatusOr<Unlock> SalvageJournal(Storage& storage, const Unlock& unlock, const st
   RETURN_IF_ERROR(target->RunScript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN"));
 
   ASSIGN_OR_RETURN(Salvage salvage, Salvage::Open(source, *target));
-  ASSIGN_OR_RETURN(const bool has_settings, SalvageSettings(storage, salvage, *target));
+  ASSIGN_OR_RETURN(const bool has_settings,
+                   SalvageSettings(storage, salvage, *target, known_store_key));
   ASSIGN_OR_RETURN(const std::string wrapping, GetSetting(*target, kStoreKeySetting));
   stored::WrappedStoreKey wrapped;
   wrapped.ParseFromString(wrapping);
   ASSIGN_OR_RETURN(const std::shared_ptr<const Keyring> keyring, unlock(wrapped));
-  ASSIGN_OR_RETURN(const bool has_keys, salvage.CopyKeys());
-  if (has_settings && has_keys) {
-    RETURN_IF_ERROR(CarryStamp(storage, *target));
-  } else if (!missing) {
-    RETURN_IF_ERROR(CheckWitnessHasKeys(storage, *keyring));
-  }
+  ASSIGN_OR_RETURN(const bool has_keys, salvage.CopyKeys(*keyring));
+  RETURN_IF_ERROR(has_settings && has_keys ? CarryStamp(storage, *target) : absl::OkStatus());
   RETURN_IF_ERROR(salvage.CopyTrees(/*with_leaves=*/fits));
   RETURN_IF_ERROR(fits ? salvage.CopyLedger(*keyring) : absl::OkStatus());
   if (IsDamage(GetCheckpoint(*target, *keyring).status())) {
     RETURN_IF_ERROR(RemoveSetting(*target, kCheckpointSetting));
   }
   if (!note.empty()) {
-    RETURN_IF_ERROR(PutSetting(
-        *target, kRepairedSetting,
-        note +
-            (fits ? "" : ", and has the earlier entries, since there was no room to copy them")));
+    note += fits ? "" : ", and has the earlier entries, since there was no room to copy them";
+    note += has_keys ? "" : "; keys' rows were lost, so check that the witness had every key";
+    RETURN_IF_ERROR(PutSetting(*target, kRepairedSetting, note));
   }
   RETURN_IF_ERROR(target->RunScript("COMMIT"));
   RETURN_IF_ERROR(file.Sync());
-  return [keyring](const stored::WrappedStoreKey&) { return keyring; };
+  return Salvaged{keyring, has_settings && has_keys};
 }
 
-Status RepairJournal(const StoreOptions& options, const Unlock& unlock, const Status& damage) {
+Status RepairJournal(const StoreOptions& options, const Unlock& unlock, const Status& damage,
+                     const std::string& known_store_key) {
   spdlog::error("{}; repairing it", MessageOf(damage));
   Storage storage(options);
   RETURN_IF_ERROR(storage.ClaimDataDirectory());
@@ -118,17 +119,30 @@ Status RepairJournal(const StoreOptions& options, const Unlock& unlock, const St
   const absl::Cleanup tidy = [&] { RemoveIncoming(data).IgnoreError(); };
   const std::string aside = NameToSetAside(options.clock());
   const std::string note = "the journal was damaged, and has been rebuilt; the former is " + aside;
-  if (const Status salvaged =
-          SalvageJournal(storage, unlock, data.PathOf(Journal::kFileName), note).status();
-      !salvaged.ok()) {
+  const StatusOr<Salvaged> salvaged =
+      SalvageJournal(storage, unlock, data.PathOf(Journal::kFileName), note, known_store_key);
+  if (const Status safe = !salvaged.ok() || salvaged->has_every_key
+                              ? salvaged.status()
+                              : CheckWitnessHasKeys(storage, *salvaged->keyring);
+      !safe.ok()) {
     return Error(Code::kDataLoss,
                  "the journal is damaged, and cannot be repaired: {}; restore a backup with "
                  "`leafsignd restore`",
-                 MessageOf(salvaged));
+                 MessageOf(safe));
   }
   RETURN_IF_ERROR(ReplaceJournal(data, aside));
   spdlog::warn("{}", note);
   return absl::OkStatus();
+}
+
+Status OpenRepairing(const StoreOptions& options, const Unlock& unlock,
+                     const std::function<Status()>& open) {
+  Status opened = open();
+  if (!IsDamage(opened)) {
+    return opened;
+  }
+  RETURN_IF_ERROR(RepairJournal(options, unlock, opened));
+  return open();
 }
 
 }  // namespace leafsign

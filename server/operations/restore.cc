@@ -64,9 +64,10 @@ Status TakeWhatIsLeft(Storage& storage, MasterKey& master,
   }
   RETURN_IF_ERROR(backup ? File::Open(*backup, O_RDONLY).status() : absl::OkStatus());
   ASSIGN_OR_RETURN(
-      const Unlock unlock,
+      const Salvaged salvaged,
       SalvageJournal(storage, UnlockWith(master), backup.value_or(""),
                      backup ? "the journal was rebuilt; its source is " + Quoted(*backup) : ""));
+  const auto unlock = [&](const stored::WrappedStoreKey&) { return salvaged.keyring; };
   RETURN_IF_ERROR(storage.OpenJournal(unlock, storage.data_directory().PathOf(kIncoming),
                                       Journal::Use::kWrite));
   return CheckWitnessIsItsOwn(storage);

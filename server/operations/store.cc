@@ -8,19 +8,18 @@
 namespace leafsign {
 
 StatusOr<std::shared_ptr<Store>> Store::Open(const StoreOptions& options, const Unlock& unlock) {
-  std::shared_ptr<Store> store(new Store(options));
-  Status started = store->Start(unlock);
-  if (IsDamage(started)) {
-    store.reset(new Store(options));
-    RETURN_IF_ERROR(RepairJournal(options, unlock, started));
-    started = store->Start(unlock);
-  }
-  if (absl::IsUnavailable(started) && options.shared_table && store->has_keys_loaded()) {
-    store->fuse().Blow(started).IgnoreError();
-    return store;
-  }
-  RETURN_IF_ERROR(started);
-  return store;
+  std::shared_ptr<Store> opened;
+  RETURN_IF_ERROR(OpenRepairing(options, unlock, [&] {
+    const std::shared_ptr<Store> store(new Store(options));
+    Status started = store->Start(unlock);
+    if (absl::IsUnavailable(started) && !IsDamage(started) && options.shared_table &&
+        store->has_keys_loaded()) {
+      store->fuse().Blow(std::exchange(started, {})).IgnoreError();
+    }
+    opened = started.ok() ? store : nullptr;
+    return started;
+  }));
+  return opened;
 }
 
 Status Store::Start(const Unlock& unlock) {

@@ -58,6 +58,9 @@ void Room::Resize(int64_t size) {
   if (const StatusOr<File> file = directory_.OpenChild(kSpareFile, O_WRONLY | O_CREAT); file.ok()) {
     [[maybe_unused]] const int ignored = size > spare_ ? fallocate(file->descriptor(), 0, 0, size)
                                                        : ftruncate(file->descriptor(), size);
+    if (size < spare_) {
+      syncfs(file->descriptor());  // Until a commit, the freed blocks would not count as free.
+    }
   }
   Measure();
 }
@@ -65,6 +68,7 @@ void Room::Resize(int64_t size) {
 void Room::Borrow(int64_t bytes) {
   const Lock lock(mutex_);
   Measure();
+  promised_ = std::max(promised_, bytes);
   const int64_t lack = std::max(bytes, stride_.load()) - free_;
   if (lack > 0 && spare_ > 0 && whole_spare_ > 0) {
     Resize(std::max<int64_t>(spare_ - lack, 0));
@@ -74,13 +78,14 @@ void Room::Borrow(int64_t bytes) {
 void Room::Refill() {
   const Lock lock(mutex_);
   Measure();
-  if (spare_ < whole_spare_ && left_ >= reusable_) {
+  if (spare_ < whole_spare_ && left_ >= reusable_ + promised_) {
     Resize(whole_spare_);
   }
 }
 
 void Room::NoteJournal(int64_t log_bytes, int64_t reusable_bytes) {
   const Lock lock(mutex_);
+  promised_ = 0;
   log_ = log_bytes;
   reusable_ = reusable_bytes;
 }

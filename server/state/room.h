@@ -32,7 +32,8 @@ class Room {
   void Borrow(int64_t bytes = 0);
   // Looks at the volume again, and restores the spare if there is room.
   void Refill();
-  // What a checkpoint may add to the journal, and what the journal can reuse within itself.
+  // After a write: what a checkpoint may add to the journal, and what the journal can reuse within
+  // itself.
   void NoteJournal(int64_t log_bytes, int64_t reusable_bytes);
 
  private:
@@ -48,6 +49,7 @@ class Room {
   int64_t whole_spare_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t spare_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t free_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t promised_ ABSL_GUARDED_BY(mutex_) = 0;  // To a write that is under way.
   int64_t log_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t reusable_ ABSL_GUARDED_BY(mutex_) = 0;
 };

@@ -255,6 +255,14 @@ def test_three_replicas_share_a_key(api, node):
             leaves.append(daemon.sign())
     assert len(set(leaves)) == 4
 
+    api.shell("kubectl apply -k deploy/k8s/overlays/cluster-maintenance")
+    wait_for(
+        lambda: (
+            "initContainers" not in api.get("statefulset", "leafsign")["spec"]["template"]["spec"]
+        )
+    )
+    api.shell("kubectl apply -k deploy/k8s/overlays/cluster")
+
 
 def test_the_operator_overlay_and_the_security_level(api):
     if definitions := os.environ.get("LEAFSIGN_OPERATOR_CRDS"):

@@ -27,7 +27,7 @@ class Etcd:
         self.certificate, self.key = authority.issue("etcd", f"IP:{host}")
         self.urls = [f"https://{host}:{23790 + i}" for i in range(3)]
         self.peers = [f"http://{host}:{23800 + i}" for i in range(3)]
-        self.members = {}
+        self.members, self.flags = {}, []
 
     def variables(self):
         return {
@@ -50,7 +50,7 @@ class Etcd:
                 *("--listen-peer-urls", self.peers[i], "--client-cert-auth"),
                 *("--listen-client-urls", self.urls[i], "--advertise-client-urls", self.urls[i]),
                 *("--cert-file", self.certificate, "--key-file", self.key),
-                *("--trusted-ca-file", self.ca),
+                *("--trusted-ca-file", self.ca, *self.flags),
             ]
             with (self.root / f"m{i}.log").open("a") as log:
                 self.members[i] = subprocess.Popen(

@@ -253,11 +253,36 @@ class Site:
     def read(self, name):
         return (self.root / name).read_bytes()
 
+    def serves(self, service=""):
+        """What the gRPC health service says."""
+        check = self.api.channel.unary_unary("/grpc.health.v1.Health/Check")
+        return check(b"\x0a" + bytes([len(service)]) + service.encode()) == b"\x08\x01"
+
+    def await_unhealthy(self, cause):
+        wait_for(lambda: self.metrics()["leafsign_store_healthy"] == 0, pause=0.05)
+        wait_for(lambda: cause in self.log() and not self.serves())
+        assert cause in self.cli("status", "--check", status=2)
+
+    def await_healthy(self):
+        wait_for(self.serves, pause=0.02)
+        self.cli("status", "--check")
+        assert self.metrics()["leafsign_store_healthy"] == 1
+
     def metrics(self):
         url = re.search(r"http://\S+", self.log())[0]
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
             lines = response.read().decode().splitlines()
         return {s: float(v) for s, v in (x.rsplit(" ", 1) for x in lines if not x.startswith("#"))}
+
+
+def runbook(title, page="runbooks"):
+    """A function for each block of commands in that section, which takes a site and variables."""
+    sections = (ROOT / f"docs/{page}.md").read_text().split("\n## ")
+    (section,) = [text for text in sections if text.startswith(title + "\n")]
+    return [
+        lambda site, block=block, **env: site.run("bash", "-euo", "pipefail", "-c", block, env=env)
+        for block in re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
+    ]
 
 
 def outcome(call, *arguments, **fields):

@@ -13,10 +13,10 @@ def run(*command):
 class LoopDisk:
     """Holds both of a site's directories in an image file. It needs root."""
 
-    def __init__(self, site, file_system):
+    def __init__(self, site, file_system, size="160M", *options):
         self.site, self.image = site, site.root / "image"
-        run("truncate", "--size=160M", self.image)
-        run(f"mkfs.{file_system}", "-q", self.image)
+        run("truncate", f"--size={size}", self.image)
+        run(f"mkfs.{file_system}", "-q", *options, self.image)
         site.env["LEAFSIGN_EPHEMERAL"] = None
         self._mount()
 

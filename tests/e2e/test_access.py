@@ -50,6 +50,7 @@ WHO_MAY = {
     "Recover": (STORE_ADMINS, {}),
     "RenewIdentity": (STORE_ADMINS, {}),
     "Backup": (STORE_ADMINS, {}),
+    "ConfirmBackup": (STORE_ADMINS, {}),
     "ListLedger": (STORE_ADMINS, {}),
     "PruneLedger": (STORE_ADMINS, {}),
 }

@@ -5,11 +5,12 @@ import signal
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import grpc
 import pytest
 from etcd import Etcd, loopback_address, tool
-from harness import ONE_TREE, SMALL_TREES, outcome, refusal, wait_for
+from harness import ONE_TREE, SMALL_TREES, outcome, refusal, runbook, wait_for
 
 pytestmark = [pytest.mark.interop, pytest.mark.unsanitized]
 
@@ -256,3 +257,27 @@ def test_a_lost_etcd_is_never_replaced_in_silence(etcd, new_replica, new_site):
     assert refusal(site.start().api.sign)[1] == "STORE_PAUSED"
     anonymous = {"LEAFSIGN_ETCD_CERT": None, "LEAFSIGN_ETCD_KEY": None}
     assert "etcd at" in site.daemon("init", "--data-dir", "other", env=anonymous, status=2)
+
+
+def test_an_etcd_over_its_quota(etcd, new_replica):
+    etcd.kill()
+    etcd.flags = ["--quota-backend-bytes", str(2 << 20)]
+    etcd.start()
+    site = new_replica(0)
+    site.create()
+    signed = {"key": "k", "message": b"message", "signature": site.api.sign().signature}
+    wait_for(lambda: "space exceeded" in etcd.control("put", "filler", "x" * 100_000).stderr)
+    site.await_unhealthy("database space exceeded")
+    site.kill()
+    site.daemon("init")
+    site.start().await_unhealthy("database space exceeded")
+    assert site.api.call("Verify", **signed).valid
+    assert outcome(site.api.sign) == "UNAVAILABLE"
+
+    (clear,) = runbook("When something is lost", page="cluster")
+    tls = {"CACERT": etcd.ca, "CERT": etcd.certificate, "KEY": etcd.key}
+    variables = tls | {"ENDPOINTS": ",".join(etcd.urls)}
+    path = f"{site.env['PATH']}:{Path(tool('etcdctl')).parent}"
+    clear(site, PATH=path, **{f"ETCDCTL_{name}": str(value) for name, value in variables.items()})
+    site.await_healthy()
+    assert site.leaf() > 0

@@ -96,8 +96,9 @@ def test_restore_checks_the_backup_and_keeps_the_former_journal(site, new_store)
         site.write("half", site.read("backup")[:40000]),
         "foreign",
     ):
-        assert "nothing was changed" in site.daemon("restore", bad, status=2)
-    assert sorted(path.name for path in site.data.iterdir()) == ["journal.db", "journal.db-wal"]
+        for flags in ([], ["--check"]):
+            assert "nothing was changed" in site.daemon("restore", *flags, bad, status=2)
+    assert {path.name for path in site.data.iterdir()} == {"journal.db", "journal.db-wal", "spare"}
     assert "former journal" in site.daemon("restore", "backup")
     assert len(list(site.data.glob("replaced-*"))) == 2
     assert site.start().leaf() == 1

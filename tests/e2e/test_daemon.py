@@ -69,21 +69,6 @@ def test_another_stores_witness_is_refused(site, new_store):
     assert "--witness-dir" in site.daemon("serve", "--witness-dir", other.witness, status=2)
 
 
-@pytest.mark.parametrize(
-    "damage", [lambda b: b[: len(b) // 2], lambda b: b"x" * len(b), lambda b: b[:100]]
-)
-def test_a_damaged_journal_is_refused_and_costs_no_leaf(site, damage):
-    site.leaf()
-    site.stop()
-    journal = site.data / "journal.db"
-    sound = journal.read_bytes()
-    journal.write_bytes(damage(sound))
-    assert "restore" in site.daemon("serve", status=2)
-    site.daemon("init", status=2)
-    journal.write_bytes(sound)
-    assert site.start().leaf() == 1
-
-
 def test_a_clean_stop_burns_nothing_and_interrupts_generation(new_store):
     site = new_store()
     site.create("k", SMALL_TREES)

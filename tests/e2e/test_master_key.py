@@ -2,6 +2,7 @@ import itertools
 import os
 
 import pytest
+from harness import BUILD
 
 NO_KEY_FILE = {"LEAFSIGN_MASTER_KEY_FILE": None}
 
@@ -48,21 +49,55 @@ def test_a_key_saved_on_windows_reads_the_same(site):
     assert site.start().leaf() == 0
 
 
-def test_the_master_key_moves_from_file_to_passphrase_to_token_to_file(site):
+def make_token(site):
     (site.root / "tokens").mkdir()
     site.write("softhsm.conf", f"directories.tokendir = {site.root}/tokens\n".encode())
     site.env |= {"SOFTHSM2_CONF": str(site.root / "softhsm.conf")} | NO_KEY_FILE
-    site.run(
-        "softhsm2-util",
-        "--init-token",
-        "--free",
-        "--label",
-        "vault",
-        "--pin",
-        "1234",
-        "--so-pin",
-        "5678",
-    )
+    pins = ["--pin", "1234", "--so-pin", "5678"]
+    site.run("softhsm2-util", "--init-token", "--free", "--label", "vault", *pins)
+
+
+@pytest.fixture
+def picky(new_site):
+    """A site with no store yet, whose master key is in tests/support/picky_token.cc."""
+    site = new_site()
+    make_token(site)
+    site.env |= {
+        "LEAFSIGN_PKCS11_MODULE": str(BUILD / "lib/libpicky_token.so"),
+        "LEAFSIGN_PKCS11_TOKEN": "vault",
+        "LEAFSIGN_PKCS11_PIN_FILE": secret_file(site, "pin", b"1234"),
+    }
+    return site
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("way", ["no-gcm", "own-iv", "no-cbc"])
+def test_tokens_with_other_mechanisms(picky, way):
+    picky.daemon("init", env={"PICKY_TOKEN": way})
+    picky.start().create()  # With both mechanisms, it still uses the one that it wrapped with.
+    picky.stop()
+    error = picky.daemon("serve", env={"PICKY_TOKEN": "removed"}, status=2)
+    assert "CKR_DEVICE_REMOVED" in error
+    other = ["--pkcs11-key", "other"]
+    picky.daemon("init", *other, "--data-dir", "data", "--witness-dir", "witness")
+    assert "wrong master key" in picky.daemon("serve", *other, status=2)
+
+
+@pytest.mark.unsanitized
+def test_a_wrong_pin_is_tried_once_and_never_as_the_last(picky):
+    picky.daemon("init")
+    picky.write("logins", b"")
+    assert "no PIN was tried" in picky.daemon("serve", env={"PICKY_TOKEN": "final-try"}, status=2)
+    secret_file(picky, "pin", b"4321")
+    for command in ("serve", "serve", "init"):
+        assert "PIN is wrong" in picky.daemon(command, status=2)
+    assert picky.read("logins") == b"login\n"
+    secret_file(picky, "pin", b"1234")
+    picky.start().create()
+
+
+def test_the_master_key_moves_from_file_to_passphrase_to_token_to_file(site):
+    make_token(site)
     module = "/usr/lib/softhsm/libsofthsm2.so"
     pin = secret_file(site, "pin", b"1234\n")
     kinds = [

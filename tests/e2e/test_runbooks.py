@@ -4,19 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import ONE_TREE, ROOT, STATELESS, refusal
-
-SECTIONS = {
-    section.split("\n")[0]: re.findall(r"```sh\n(.*?)```", section, re.DOTALL)
-    for section in (ROOT / "docs/runbooks.md").read_text().split("\n## ")[1:]
-}
-
-
-def steps(title):
-    return [
-        lambda site, block=block, **env: site.run("bash", "-euo", "pipefail", "-c", block, env=env)
-        for block in SECTIONS[title]
-    ]
+from harness import ONE_TREE, ROOT, STATELESS, refusal, runbook
 
 
 @pytest.fixture
@@ -28,13 +16,19 @@ def site(new_store):
 
 
 def test_every_runbook_is_tested():
-    source = (ROOT / "tests/e2e/test_runbooks.py").read_text()
-    assert [title for title in SECTIONS if f'steps("{title}")' not in source] == []
+    titles = re.findall(r"^## (.*)", (ROOT / "docs/runbooks.md").read_text(), re.MULTILINE)
+    source = "".join(path.read_text() for path in ROOT.glob("tests/e2e/test_*.py"))
+    assert [title for title in titles if f'runbook("{title}")' not in source] == []
 
 
 def test_back_up_and_restore(site):
-    (back_up,), (restore, from_witness) = steps("Back up"), steps("Restore the journal")
+    (back_up, check, by_pipe), (restore, from_witness) = (
+        runbook("Back up"),
+        runbook("Restore the journal"),
+    )
     back_up(site)
+    assert "1 key version(s)" in check(site)
+    by_pipe(site)
     site.leaf("firmware")
     site.kill()
     shutil.rmtree(site.data)
@@ -47,7 +41,7 @@ def test_back_up_and_restore(site):
 
 
 def test_a_lost_host(site, new_site):
-    (back_up,), (restore, recover) = steps("Back up"), steps("Replace a lost host")
+    (back_up, *_), (restore, recover) = runbook("Back up"), runbook("Replace a lost host")
     back_up(site)
     host = new_site()
     shutil.copy(site.root / "leafsign.backup", host.root)
@@ -59,7 +53,7 @@ def test_a_lost_host(site, new_site):
 
 
 def test_a_paused_store(site):
-    look, resume, recover = steps("The store is paused")
+    look, resume, recover = runbook("The store is paused")
     site.power_off()
     assert "after a reboot" in look(site.start())
     resume(site)
@@ -71,7 +65,7 @@ def test_a_paused_store(site):
 
 @pytest.mark.unsanitized
 def test_a_locked_key(site):
-    look, recover, recover_by_record = steps("A key is locked")
+    look, recover, recover_by_record = runbook("A key is locked")
     with site.rolled_back(anchor="kept"):
         site.leaf("firmware")
     assert "rolled back" in look(site)
@@ -85,7 +79,7 @@ def test_a_locked_key(site):
 
 
 def test_running_low(site):
-    open_share, rotate = steps("A key is running low")
+    open_share, rotate = runbook("A key is running low")
     open_share(site, SHARE="31")
     assert site.key("firmware").remaining == 767 + 32
     rotate(site)
@@ -93,7 +87,7 @@ def test_running_low(site):
 
 
 def test_a_standby(site, new_store):
-    (send,) = steps("Set up a standby")
+    (send,) = runbook("Set up a standby")
     standby = new_store()
     send(site, STANDBY=standby.address, SHARES="16-23,28-31")
     assert (site.leaf("firmware"), standby.leaf("firmware")) == (1, 16 * 32)
@@ -101,7 +95,7 @@ def test_a_standby(site, new_store):
 
 
 def test_moving(site, new_store):
-    (send,) = steps("Move to another host or witness")
+    (send,) = runbook("Move to another host or witness")
     site.create("stateless", STATELESS)
     home = new_store()
     send(site, DESTINATION=home.address)
@@ -111,7 +105,7 @@ def test_moving(site, new_store):
 
 
 def test_transferring_by_file(site, new_store):
-    identify, send, receive = steps("Transfer by file")
+    identify, send, receive = runbook("Transfer by file")
     home = new_store()
     send(site, IDENTITY=identify(home).strip())
     shutil.copy(site.root / "firmware.bundle", home.root)
@@ -125,17 +119,17 @@ def test_transferring_by_file(site, new_store):
 
 
 def test_changing_the_master_key(site):
-    (change,) = steps("Change the master key")
+    (change,) = runbook("Change the master key")
     site.stop()
     change(site)
     assert site.start("--master-key-file", "new-master.key").leaf("firmware") == 1
 
 
 def test_archiving_the_ledger(site):
-    (archive,) = steps("Archive the ledger")
+    (archive,) = runbook("Archive the ledger")
     assert "no leaf appears twice" in archive(site)
 
 
 def test_a_failing_disk(site):
-    (look,) = steps("The store cannot be written")
+    (look,) = runbook("The daemon cannot sign")
     assert "writable" in look(site)

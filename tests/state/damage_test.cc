@@ -62,8 +62,9 @@ class Damage : public testing::Test {
 
 TEST_F(Damage, InTheJournal) {
   site_.Stop();
+  WriteFile(site_.data + "/journal.db-wal", "");  // A power cut would bring its sound pages back.
   FlipEach(site_.data + "/journal.db", 7, [&] { CheckJournal(); });
-  EXPECT_GT(refusals_, 0);
+  EXPECT_GT(refusals_, 0);  // In the store key, say.
   EXPECT_GT(signatures_, 0);
 }
 

@@ -139,6 +139,42 @@ TEST_F(LedgerTest, PrunesOnlyWhatIsExportedAndOld) {
   EXPECT_EQ(site_.Key("k").burned(), 0);
 }
 
+TEST_F(LedgerTest, AClockThatWasFarAheadBlocksNothing) {
+  const absl::Duration years = absl::Hours(24 * 3650);
+  site_.call.quotas = [](const std::string&) {
+    return std::vector<Quota>{{"", 1, absl::Hours(1)}};
+  };
+  world_.now += years;
+  Must(site_.Sign("k", "m", "id"));
+  world_.now -= years;
+  EXPECT_EQ(ReasonOf(site_.Sign("k").status()), kQuotaExceeded);
+  world_.now += absl::Hours(2);
+  Must(site_.Sign("k", "another message", "id"));
+  world_.now += absl::Hours(25);
+  EXPECT_EQ(Must(Prune(1, site_.Entries().back())).pruned(), 4);
+}
+
+TEST_F(LedgerTest, PruningShrinksAJournalOfEitherFormat) {
+  Must(site_.Create("busy", kSmallTrees));
+  for (const bool old : {false, true}) {
+    for (int i = 0; i < 1500; ++i) {
+      site_.Leaf("busy");
+    }
+    site_.Stop();
+    const std::string journal = site_.data + "/journal.db";
+    if (old) {
+      Must(Must(Database::Open(journal, Database::Mode::kWrite))
+               ->RunScript("PRAGMA auto_vacuum = NONE; VACUUM"));
+    }
+    Must(site_.Start());
+    const size_t before = ReadFile(journal).size();
+    world_.now += absl::Hours(25);
+    const std::vector<v1::LedgerEntry> entries = site_.Entries();
+    EXPECT_EQ(Must(Prune(entries.front().sequence(), entries.back())).pruned(), entries.size());
+    EXPECT_LT(ReadFile(journal).size() + 300'000, before);
+  }
+}
+
 TEST_F(LedgerTest, ABackupIsASnapshotWhileSigningGoesOn) {
   Must(site_.Create("busy", kSmallTrees));
   Must(site_.Create("large", kOneTree));

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "server/state/journal/key_rows.h"
 #include "server/state/rules/invariants.h"
 
 namespace leafsign {
@@ -18,13 +19,6 @@ Status WriteJournal(Storage& storage, const KeyRecord& record, v1::LedgerEntry a
 }  // namespace
 
 std::string WitnessNameOf(std::string_view key_id) { return Hex(key_id).append(kKeySuffix); }
-std::string JournalLabelOf(std::string_view key_id) { return fmt::format("key {}", key_id); }
-
-Status PutKeyRecord(Database& database, const Keyring& keyring, const KeyRecord& record) {
-  const std::string& id = record.pair().id();
-  return database.Run("INSERT INTO keys VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sealed = ?2",
-                      {id, keyring.Seal(JournalLabelOf(id), record.SerializeAsString())});
-}
 
 Status Execute(Storage& storage, const stored::KeyPair& pair, const rules::Key& before,
                const rules::Transition& transition, WitnessEntry& entry, v1::LedgerEntry act) {

@@ -13,9 +13,7 @@ namespace leafsign {
 Status Execute(Storage& storage, const stored::KeyPair& pair, const rules::Key& before,
                const rules::Transition& transition, WitnessEntry& entry, v1::LedgerEntry act);
 
-// The key's file in the witness, and its row in the journal.
+// The key's file in the witness.
 std::string WitnessNameOf(std::string_view key_id);
-std::string JournalLabelOf(std::string_view key_id);
-Status PutKeyRecord(Database& database, const Keyring& keyring, const KeyRecord& record);
 
 }  // namespace leafsign

@@ -5,32 +5,26 @@
 #include "api/ledger_chain.h"
 #include "crypto/check.h"
 #include "server/state/anchor/etcd_anchoring.h"
+#include "server/state/journal/key_rows.h"
 #include "server/state/rules/merge.h"
 
 namespace leafsign {
 namespace {
 
-// What the journal holds of one key. A damaged row has no record.
+// What the journal holds of one key.
 struct Row {
   std::optional<KeyRecord> record;
-  bool damaged = false;
   uint64_t signatures = 0;
 };
 
 // By the name of the key's witness file.
 StatusOr<std::map<std::string, Row>> ReadRows(Storage& storage) {
   std::map<std::string, Row> rows;
-  const auto read = [&](const Database::Row& columns) {
-    auto record =
-        storage.keyring().UnsealAs<KeyRecord>(JournalLabelOf(columns.Blob(0)), columns.Blob(1));
+  const auto read = [&](const Database::Row& columns) -> Status {
     Row& row = rows[WitnessNameOf(columns.Blob(0))];
-    row.damaged = absl::IsDataLoss(record.status());
     row.signatures = columns.Integer(2);
-    if (record.ok()) {
-      row.record = *std::move(record);
-      return absl::OkStatus();
-    }
-    return row.damaged ? absl::OkStatus() : record.status();
+    ASSIGN_OR_RETURN(row.record, UnsealKeyRow(storage.keyring(), columns));
+    return absl::OkStatus();
   };
   RETURN_IF_ERROR(storage.journal().Read([&](Database& database) {
     return database.Run("SELECT id, sealed, signatures FROM keys LEFT JOIN counts ON id = key_id",
@@ -55,11 +49,6 @@ StatusOr<std::unique_ptr<HeldKey>> LoadKey(Storage& storage, const std::string& 
     storage.anchoring().NoteStep(FromStored(witnessed->step()));
   }
   if (!row.record && !witnessed) {
-    if (row.damaged) {
-      return Error(Code::kDataLoss,
-                   "a key's row in the journal is damaged, and the witness lacks the key; restore "
-                   "a backup with `leafsignd restore`");
-    }
     spdlog::warn("the witness file {} {}, and the journal has no such key; restore a newer backup",
                  Quoted(name), reading.entry.fault);
     return nullptr;
@@ -95,6 +84,10 @@ Status DoubtIfCopied(Storage& storage, std::map<std::string, Row>& rows) {
   if (former.value_or("") == stamp) {
     return absl::OkStatus();
   }
+  // etcd may have gone back too, to before a key was finished that has signed since.
+  if (!storage.store_file().record().generations().empty()) {
+    RETURN_IF_ERROR(storage.store_file().Change([](auto& record) { record.clear_generations(); }));
+  }
   return storage.journal().Write([&](Database& database) -> Status {
     for (auto& [name, row] : rows) {
       if (row.record) {
@@ -109,13 +102,9 @@ Status DoubtIfCopied(Storage& storage, std::map<std::string, Row>& rows) {
   });
 }
 
-// Null for a damaged row, which etcd will replace.
 StatusOr<std::unique_ptr<HeldKey>> LoadReplicaKey(Storage& storage, const std::string& name,
                                                   const Row& row) {
-  if (!row.record) {
-    spdlog::warn("the journal's row for {} is damaged", Quoted(name));
-    return nullptr;
-  }
+  LEAFSIGN_CHECK(row.record.has_value());  // etcd lists no keys.
   ASSIGN_OR_RETURN(PublicKey public_key, CheckRecord(*row.record));
   return std::make_unique<HeldKey>(storage, std::move(public_key), row.record->pair(),
                                    rules::Key{FromStored(*row.record), rules::WitnessKind::kEtcd},

@@ -1,6 +1,7 @@
 #include "server/state/journal/journal.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 namespace leafsign {
@@ -149,7 +150,11 @@ Status Journal::LearnToShrink() {
   room_.Borrow(bytes + room_.stride());
   const Status rewritten = database_->RunScript("PRAGMA auto_vacuum = FULL; VACUUM");
   shrinks_ = rewritten.ok();
-  return shrinks_ ? CheckpointLocked() : rewritten;
+  if (!shrinks_ && !IsDamage(rewritten)) {  // The journal is as it was.
+    spdlog::warn("cannot shrink the journal, perhaps for want of room in /var/tmp: {}",
+                 MessageOf(rewritten));
+  }
+  return IsDamage(rewritten) ? rewritten : CheckpointLocked();
 }
 
 Status Journal::Checkpoint() {

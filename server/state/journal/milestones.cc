@@ -12,6 +12,13 @@ constexpr auto kChanges = std::to_array<std::string_view>(
     {"create", "rotate", "disable", "enable", "delete", "recover", "open-share", "close-share",
      "transfer", "import", "learn", "change-master-key", kRestoreAction, kGapAction});
 
+// A backup from before one of these may hold what the journal does not.
+constexpr auto kBreaks = std::to_array<std::string_view>({"init", kRestoreAction, kGapAction});
+
+bool Among(std::span<const std::string_view> actions, std::string_view action) {
+  return std::ranges::count(actions, action) != 0;
+}
+
 }  // namespace
 
 // A damaged record counts as none, which makes a backup due.
@@ -31,8 +38,8 @@ Status Milestones::Keep(Database& database, const v1::LedgerEntry& entry) {
 }
 
 Status Milestones::Note(Database& database, const v1::LedgerEntry& entry) {
-  return std::ranges::count(kChanges, entry.action()) != 0 ? Keep(database, entry)
-                                                           : absl::OkStatus();
+  const bool matters = Among(kChanges, entry.action()) || Among(kBreaks, entry.action());
+  return matters ? Keep(database, entry) : absl::OkStatus();
 }
 
 v1::LedgerEntry Milestones::unconfirmed_backup() const {
@@ -53,19 +60,20 @@ v1::BackupStatus Milestones::Describe(bool has_keys) const {
     *status.mutable_last_time() = last->second.time();
     saved_through = last->second.sequence();
   }
-  status.set_keep_former(saved_through == 0);
+  std::multimap<uint64_t, const v1::LedgerEntry*> in_order;
   for (const auto& [action, entry] : kept_.by_action()) {
-    if (entry.sequence() > saved_through) {
+    in_order.emplace(entry.sequence(), &entry);
+  }
+  for (const auto& [sequence, entry] : in_order) {
+    if (Among(kBreaks, entry->action())) {
+      *status.mutable_break_time() = entry->time();
+    }
+    if (Among(kChanges, entry->action()) && sequence > saved_through) {
       v1::BackupStatus::Change& change = *status.add_changes();
-      change.set_action(action);
-      *change.mutable_time() = entry.time();
-      status.set_keep_former(status.keep_former() || action == kGapAction ||
-                             action == kRestoreAction);
+      change.set_action(entry->action());
+      *change.mutable_time() = entry->time();
     }
   }
-  std::ranges::sort(*status.mutable_changes(), {}, [](const v1::BackupStatus::Change& change) {
-    return std::pair(change.time().seconds(), change.time().nanos());
-  });
   status.set_due(!status.changes().empty() || (saved_through == 0 && has_keys));
   return status;
 }

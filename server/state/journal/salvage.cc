@@ -2,10 +2,16 @@
 
 #include <filesystem>
 
+#include "server/state/journal/key_rows.h"
 #include "server/state/journal/ledger_rows.h"
 #include "server/state/journal/page_scan.h"
 
 namespace leafsign {
+namespace {
+
+Status UnlessDamage(const Status& status) { return IsDamage(status) ? absl::OkStatus() : status; }
+
+}  // namespace
 
 StatusOr<Salvage> Salvage::Open(const std::string& source, Database& target) {
   Salvage salvage(source, target);
@@ -25,7 +31,7 @@ StatusOr<bool> Salvage::ReadRows(const char* forwards, const char* backwards,
   }
   const Status first = source_->Run(forwards, {}, sink);
   const Status last = IsDamage(first) ? source_->Run(backwards, {}, sink) : first;
-  RETURN_IF_ERROR(IsDamage(last) ? absl::OkStatus() : last);
+  RETURN_IF_ERROR(UnlessDamage(last));
   return first.ok();
 }
 
@@ -39,14 +45,22 @@ StatusOr<bool> Salvage::CopySettings() {
                   Inserting("INSERT OR IGNORE INTO settings VALUES (?, ?)"));
 }
 
-StatusOr<bool> Salvage::CopyKeys() {
+StatusOr<bool> Salvage::CopyKeys(const Keyring& keyring) {
   RETURN_IF_ERROR(ReadRows("SELECT key_id, signatures FROM counts ORDER BY key_id",
                            "SELECT key_id, signatures FROM counts ORDER BY key_id DESC",
                            Inserting("INSERT OR IGNORE INTO counts VALUES (?, ?)"))
                       .status());
-  return ReadRows("SELECT id, sealed FROM keys ORDER BY rowid",
-                  "SELECT id, sealed FROM keys ORDER BY rowid DESC",
-                  Inserting("INSERT OR IGNORE INTO keys VALUES (?, ?)"));
+  bool all_sound = true;
+  const auto keep_if_sound = [&](const Database::Row& row) {
+    const Status sound = UnsealKeyRow(keyring, row).status();
+    all_sound &= sound.ok();
+    return sound.ok() ? target_->RunWith("INSERT OR IGNORE INTO keys VALUES (?, ?)", row.Values())
+                      : UnlessDamage(sound);
+  };
+  ASSIGN_OR_RETURN(const bool whole,
+                   ReadRows("SELECT id, sealed FROM keys ORDER BY rowid",
+                            "SELECT id, sealed FROM keys ORDER BY rowid DESC", keep_if_sound));
+  return whole && all_sound;
 }
 
 Status Salvage::CopyTrees(bool with_leaves) {
@@ -65,7 +79,7 @@ Status Salvage::CopyLedger(const Keyring& keyring) {
                                  std::string_view sealed) {
     const Status sound = UnsealEntry(keyring, sequence, sealed).status();
     if (!sound.ok()) {
-      return IsDamage(sound) ? absl::OkStatus() : sound;
+      return UnlessDamage(sound);
     }
     return target_->Run("INSERT OR IGNORE INTO ledger VALUES (?, ?, ?)",
                         {sequence, NullIfEmpty(retry_key), sealed});

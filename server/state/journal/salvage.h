@@ -14,7 +14,7 @@ class Salvage {
 
   // These two say whether every row could be read.
   StatusOr<bool> CopySettings();
-  StatusOr<bool> CopyKeys();
+  StatusOr<bool> CopyKeys(const Keyring& keyring);
   // Tiles on the leaves are nearly all of a tree, but each is quick to build again.
   Status CopyTrees(bool with_leaves);
   Status CopyLedger(const Keyring& keyring);

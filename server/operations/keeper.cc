@@ -100,11 +100,14 @@ void Keeper::NoteListeners(Status outcome) {
 
 void Keeper::ReportHealth() {
   const Lock lock(reporting_);
-  const std::string failure = MessageOf(Failure());
-  const std::string stop = WhyStopped(*store());
-  if (const std::pair now(!failure.empty(), !stop.empty()); now != std::exchange(logged_, now)) {
-    now.first || now.second ? spdlog::error("not signing: {}", now.first ? failure : stop)
-                            : spdlog::info("signing again");
+  const Status failure = Failure();
+  const std::string cause = failure.ok() ? WhyStopped(*store()) : MessageOf(failure);
+  // A cause whose words keep changing must not flood the log.
+  if (cause != logged_ &&
+      (cause.empty() || logged_.empty() || Uptime() - logged_at_ > kLongestPause)) {
+    cause.empty() ? spdlog::info("signing again") : spdlog::error("not signing: {}", cause);
+    logged_ = cause;
+    logged_at_ = Uptime();
   }
   if (const Health now = health(); now != std::exchange(reported_, now)) {
     on_health_(now);

@@ -53,7 +53,8 @@ class Keeper {
   std::function<void(Health)> on_health_;
   bool in_touch_ = true;  // Only Follow uses it.
   Mutex reporting_;
-  std::pair<bool, bool> logged_ ABSL_GUARDED_BY(reporting_) = {};  // Failing, and stopped.
+  std::string logged_ ABSL_GUARDED_BY(reporting_);  // Why it does not sign.
+  absl::Time logged_at_ ABSL_GUARDED_BY(reporting_);
   std::optional<Health> reported_ ABSL_GUARDED_BY(reporting_);
   mutable Mutex mutex_;
   std::shared_ptr<Store> store_ ABSL_GUARDED_BY(mutex_);

@@ -43,7 +43,6 @@ Status Store::Start(const Unlock& unlock) {
     tree_tags.insert(order.pair().tree_tag());
     RETURN_IF_ERROR(keys().BeginGeneration({.order = order, .unattended = true}));
   }
-  room().Refill();
   return trees_.DropAllBut(tree_tags);
 }
 

@@ -3,12 +3,16 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <cmath>
+
 namespace leafsign {
 namespace {
 
 constexpr const char* kSpareFile = "spare";
 constexpr double kSmallVolume = 256 << 20;
 constexpr int64_t kStridesInSpare = 4;
+constexpr int64_t kPiecesInStride = 4;
+constexpr int64_t kGrain = 4096 * kPiecesInStride * kStridesInSpare;  // A piece is whole blocks.
 
 std::string Mebibytes(int64_t bytes) {
   return fmt::format("{:.1f} MiB", static_cast<double>(std::max<int64_t>(bytes, 0)) / (1 << 20));
@@ -17,7 +21,7 @@ std::string Mebibytes(int64_t bytes) {
 }  // namespace
 
 Status Room::Open(const Directory& directory, int64_t usual_spare) {
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
   ASSIGN_OR_RETURN(directory_, File::Open(directory.file().path(), O_RDONLY | O_DIRECTORY));
   struct statvfs volume = {};
   if (fstatvfs(directory_.descriptor(), &volume) != 0) {
@@ -28,9 +32,12 @@ Status Room::Open(const Directory& directory, int64_t usual_spare) {
     return absl::OkStatus();
   }
   const double scale = static_cast<double>(volume.f_blocks * volume.f_frsize) / kSmallVolume;
-  whole_spare_ = static_cast<int64_t>(static_cast<double>(usual_spare) * std::min(scale, 1.0));
+  whole_spare_ =
+      kGrain *
+      std::lround(std::ceil(static_cast<double>(usual_spare) * std::min(scale, 1.0) / kGrain));
   stride_ = whole_spare_ > 0 ? whole_spare_ / kStridesInSpare : stride_.load();
-  Measure();
+  lock.unlock();
+  Refill();
   return absl::OkStatus();
 }
 
@@ -55,12 +62,17 @@ void Room::Measure() {
 
 // A failure shows in the write that needed the room.
 void Room::Resize(int64_t size) {
-  if (const StatusOr<File> file = directory_.OpenChild(kSpareFile, O_WRONLY | O_CREAT); file.ok()) {
-    [[maybe_unused]] const int ignored = size > spare_ ? fallocate(file->descriptor(), 0, 0, size)
-                                                       : ftruncate(file->descriptor(), size);
-    if (size < spare_) {
-      syncfs(file->descriptor());  // Until a commit, the freed blocks would not count as free.
-    }
+  const StatusOr<File> file = directory_.OpenChild(kSpareFile, O_WRONLY | O_CREAT);
+  const int descriptor = file.ok() ? file->descriptor() : -1;
+  // In pieces, since btrfs frees only the whole of what was allocated at once.
+  const int64_t piece = stride_ / kPiecesInStride;
+  size -= size % piece;
+  int64_t end = spare_ - spare_ % piece;
+  while (end < size && fallocate(descriptor, 0, end, piece) == 0) {
+    end += piece;
+  }
+  if (size < spare_ && ftruncate(descriptor, size) == 0) {
+    syncfs(descriptor);  // Until a commit, the freed blocks would not count as free.
   }
   Measure();
 }

@@ -98,7 +98,6 @@ Status Storage::UnlockJournal(const Unlock& unlock) {
 StatusOr<bool> Storage::AttachWitness(Directory directory) {
   constexpr int64_t kWitnessPart = 32;  // Its files are small.
   RETURN_IF_ERROR(witness_room_.Open(directory, options_.spare_bytes / kWitnessPart));
-  witness_room_.Refill();
   witness_ = std::make_unique<FileWitness>(std::move(directory), *keyring_, fuse_, witness_room_);
   ASSIGN_OR_RETURN(const bool has_file, LoadStoreFile());
   anchoring_ = std::make_unique<StepAnchoring>(*this);

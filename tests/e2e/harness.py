@@ -259,8 +259,12 @@ class Site:
         return check(b"\x0a" + bytes([len(service)]) + service.encode()) == b"\x08\x01"
 
     def await_unhealthy(self, cause):
-        wait_for(lambda: self.metrics()["leafsign_store_healthy"] == 0, pause=0.05)
-        wait_for(lambda: cause in self.log() and not self.serves())
+        def told():
+            status = self.api.call("GetStatus")
+            return cause in status.failure + status.stopped and cause in self.log()
+
+        wait_for(lambda: told() and not self.serves(), pause=0.02)
+        assert self.metrics()["leafsign_store_healthy"] == 0
         assert cause in self.cli("status", "--check", status=2)
 
     def await_healthy(self):

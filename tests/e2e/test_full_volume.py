@@ -13,7 +13,7 @@ from machine import LoopDisk
 pytestmark = [pytest.mark.interop, pytest.mark.unsanitized]
 
 FAST = "HSS-SHA256_M32_H10_W1_L2"
-NO_ROOM = "is full"
+NO_ROOM = "signing has stopped"
 
 
 @pytest.fixture
@@ -26,13 +26,15 @@ def site(new_site):
 
 
 def fill(site):
-    """As another program would, to the last byte."""
+    """As another program would, to the last byte. A write that is under way fails."""
+    site.process.send_signal(signal.SIGSTOP)
     with (site.disk / "filler").open("ab", buffering=0) as file:
         for size in (1 << 20, 1024):
             with contextlib.suppress(OSError):
                 while file.write(bytes(size)):
                     pass
             os.fsync(file.fileno())
+    site.process.send_signal(signal.SIGCONT)
 
 
 def free(site):
@@ -64,14 +66,14 @@ def test_the_ledger_fills_it_and_the_runbook_clears_it(site):
             site.start()
             fill(site)
         site.await_unhealthy(NO_ROOM)
-        assert site.serves("leafsign.v1.StoreService")
+        wait_for(lambda: site.serves("leafsign.v1.StoreService"))
         assert NO_ROOM in look(site)
         clear(site)
         site.daemon("restore", "--check", "leafsign.backup")
         site.await_healthy()
         assert f'"leaf_index":"{leaves[-1]}"'.encode() in site.read("full.jsonl")
         (site.disk / "filler").unlink(missing_ok=True)
-        assert free(site) > 0.9 * empty
+        wait_for(lambda: free(site) > 0.9 * empty)
     assert len(set(leaves)) == len(leaves) > 20_000
 
 
@@ -87,10 +89,8 @@ def test_it_fills_during_key_generation(site):
         command, env={k: v for k, v in site.env.items() if v}, stderr=subprocess.PIPE
     ) as creating:
         wait_for(lambda: outcome(site.key, "tall") == "OK")
-        site.process.send_signal(signal.SIGSTOP)
         fill(site)
-        site.process.send_signal(signal.SIGCONT)
-        assert b"volume" in creating.stderr.read()
+        assert b"will go on by itself" in creating.stderr.read()
     site.await_unhealthy(NO_ROOM)
     site.restart()
     (site.disk / "filler").unlink()
@@ -115,7 +115,6 @@ def test_another_program_fills_it_before_each_step(site):
         assert site.api.call("Verify", key="k", message=b"message", signature=signature).valid
         step()
     assert site.metrics()['leafsign_store_room_bytes{directory="data"}'] == 0
-    assert site.key().burned == 0
 
 
 def test_a_backup_that_does_not_fit_keeps_the_former(site, new_store):

@@ -22,8 +22,8 @@ Status OpenKey(const Database::Row& row, const Keyring& keyring, Inventory& inve
 // The keys are those that the store had before the copy was made.
 Status ProveCopyOf(Store& store, const std::vector<HeldKey*>& keys, Database& copy,
                    const Call& call) {
-  ASSIGN_OR_RETURN(const Inventory inventory,
-                   ProveRestorable(copy, store.keyring(), call.abandoned));
+  copy.StopWhen(call.abandoned);
+  ASSIGN_OR_RETURN(const Inventory inventory, ProveRestorable(copy, store.keyring()));
   const bool has_keys = std::ranges::all_of(keys, [&](const HeldKey* key) {
     // A key that only a copied witness has is in no journal until it is recovered.
     return key->deleted() || !key->Ask(rules::HasWitness) ||
@@ -41,8 +41,7 @@ Status NoteBackup(Store& store, const v1::LedgerEntry& entry) {
 
 }  // namespace
 
-StatusOr<Inventory> ProveRestorable(Database& journal, const Keyring& keyring,
-                                    const std::function<bool()>& abandoned) {
+StatusOr<Inventory> ProveRestorable(Database& journal, const Keyring& keyring) {
   RETURN_IF_ERROR(HasTables(journal).status());
   Inventory inventory;
   RETURN_IF_ERROR(journal.Run("SELECT id, sealed FROM keys", {}, [&](const Database::Row& row) {
@@ -53,8 +52,8 @@ StatusOr<Inventory> ProveRestorable(Database& journal, const Keyring& keyring,
       "SELECT sequence, sealed FROM ledger WHERE sequence > ?", {RowIdOf(checkpoint.sequence())},
       [&](const Database::Row& row) -> Status {
         ASSIGN_OR_RETURN(inventory.newest, UnsealEntry(keyring, row.Integer(0), row.Blob(1)));
-        return ++inventory.entries % 4096 == 0 && abandoned() ? absl::CancelledError()
-                                                              : absl::OkStatus();
+        ++inventory.entries;
+        return absl::OkStatus();
       }));
   ASSIGN_OR_RETURN(const std::string verdict, journal.Fetch("PRAGMA quick_check(1)"));
   if (verdict != "ok") {

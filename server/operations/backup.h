@@ -14,8 +14,7 @@ struct Inventory {
 
 // Reads every page, opens every key and checks every ledger entry. A damaged part of a tree passes,
 // since it is built again when it is needed.
-StatusOr<Inventory> ProveRestorable(Database& journal, const Keyring& keyring,
-                                    const std::function<bool()>& abandoned);
+StatusOr<Inventory> ProveRestorable(Database& journal, const Keyring& keyring);
 
 // Gives the sink a copy of the journal that is proved restorable, and whose ledger tells of it.
 Status BackUp(Store& store, const Call& call, const std::string& id, const ChunkSink& sink);

@@ -32,8 +32,7 @@ StatusOr<Inventory> OpenBackup(Storage& storage, const Unlock& unlock, const std
   Status sound = storage.OpenJournal(unlock, path, use);
   if (sound.ok()) {
     sound = storage.journal().Read([&](Database& database) {
-      return (inventory = ProveRestorable(database, storage.keyring(), [] { return false; }))
-          .status();
+      return (inventory = ProveRestorable(database, storage.keyring())).status();
     });
   }
   if (!sound.ok()) {

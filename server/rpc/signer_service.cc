@@ -43,7 +43,7 @@ size_t SignatureSize(Store& store, const v1::SignRequest& item) {
 }
 
 Status SignAll(Store& store, const AuthorizedCall& call, const v1::SignBatchRequest& batch,
-               v1::SignBatchResponse& response) {
+               v1::SignBatchResponse& response, Metrics& metrics) {
   RETURN_IF_ERROR(CheckBatchSize(batch.items_size()));
   std::vector<SignOrder> orders;
   std::vector<v1::SignBatchResponse::Result*> awaited;
@@ -61,6 +61,9 @@ Status SignAll(Store& store, const AuthorizedCall& call, const v1::SignBatchRequ
   RETURN_IF_ERROR(CheckResponseSize(response_size));
   auto outcomes = Sign(store, call, orders);
   for (size_t i = 0; i < outcomes.size(); ++i) {
+    if (absl::IsInternal(outcomes[i].status())) {  // The batch's own code is OK, and would hide it.
+      metrics.ObserveCall("Sign", Code::kInternal, absl::ZeroDuration());
+    }
     Fill(*awaited[i], std::move(outcomes[i]));
   }
   return absl::OkStatus();
@@ -132,7 +135,7 @@ class SignerService final : public v1::SignerService::Service {
     const Need need = Need::OnSomeKey(AccessRole::kSign);
     return gate_.Pass(context, __func__, need, request,
                       [&](Store& store, const AuthorizedCall& call) {
-                        return SignAll(store, call, *request, *response);
+                        return SignAll(store, call, *request, *response, gate_.metrics);
                       });
   }
 

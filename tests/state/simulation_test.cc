@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <random>
 
+#include "server/operations/repair.h"
 #include "tests/state/seeds.h"
 #include "tests/state/world.h"
 
@@ -33,7 +34,9 @@ class Simulation {
     for (int i = 0; i < kEventsInSequence; ++i) {
       world_.now += absl::Milliseconds(Below(400));
       Site& site = Pick(sites_);
-      if (!site.store) {
+      if (!site.store && Below(10) == 0) {
+        Repair(site);
+      } else if (!site.store) {
         WithFaults("start", site, [&] { return site.Start(); });
         Inspect(site);
       } else if (Below(healthy_ ? 12 : 4) == 0) {
@@ -123,6 +126,15 @@ class Simulation {
       Note(site, "power cut");
       CutPower();
     }
+  }
+
+  // Whether it ends or not, it must lose nothing of a sound journal.
+  void Repair(Site& site) {
+    MasterKey master(world_.master());
+    WithFaults("repair", site, [&] {
+      const Status status = RepairJournal(site.Options(), UnlockWith(master), DamagedJournal(""));
+      return status.ok() ? status : absl::UnavailableError(status.message());
+    });
   }
 
   Status SignWith(Site& site, const HeldKey& key) {

@@ -132,4 +132,12 @@ Status Database::RunScript(const std::string& statements) {
   return Checked(sqlite3_exec(connection_, statements.c_str(), nullptr, nullptr, nullptr));
 }
 
+void Database::StopWhen(std::function<bool()> abandoned) {
+  constexpr int kInstructionsBetweenLooks = 10'000;
+  abandoned_ = std::move(abandoned);
+  sqlite3_progress_handler(
+      connection_, kInstructionsBetweenLooks,
+      [](void* self) { return static_cast<Database*>(self)->abandoned_() ? 1 : 0; }, this);
+}
+
 }  // namespace leafsign

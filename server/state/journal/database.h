@@ -56,11 +56,15 @@ class Database {
 
   Status RunScript(const std::string& statements);
 
+  // From now on, a long statement fails soon after this turns true.
+  void StopWhen(std::function<bool()> abandoned);
+
  private:
   explicit Database(std::string path) : path_(std::move(path)) {}
   Status Checked(int result) const;
 
   std::string path_;
+  std::function<bool()> abandoned_;
   sqlite3* connection_ = nullptr;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
 };

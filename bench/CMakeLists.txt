@@ -26,3 +26,6 @@ endforeach()
 
 add_executable(bench_long_ledger EXCLUDE_FROM_ALL long_ledger.cc)
 target_link_libraries(bench_long_ledger PRIVATE leafsign_store)
+
+add_library(slow_disk MODULE EXCLUDE_FROM_ALL slow_disk.cc)
+set_target_properties(slow_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

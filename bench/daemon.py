@@ -23,8 +23,8 @@ def fetch(url: str) -> str:
 
 
 class Daemon:
-    def __init__(self, root: Path, variables: dict[str, str]) -> None:
-        self.root = root
+    def __init__(self, root: Path, programs: Path, variables: dict[str, str]) -> None:
+        self.root, self.programs = root, programs
         self.environment = variables | {
             "PATH": os.environ["PATH"],
             "HOME": str(root),
@@ -32,7 +32,7 @@ class Daemon:
             "LEAFSIGN_SERVER": "unix:socket",
             "LEAFSIGN_METRICS_LISTEN": "127.0.0.1:0",
         }
-        self.run(BIN / "leafsignd", "init")
+        self.run(self.programs / "leafsignd", "init")
         self.start()
 
     def run(self, *command: object) -> str:
@@ -42,14 +42,17 @@ class Daemon:
         )
 
     def cli(self, *arguments: object) -> Any:
-        return json.loads(self.run(BIN / "leafsign", "--json", *arguments))
+        return json.loads(self.run(self.programs / "leafsign", "--json", *arguments))
 
     def start(self) -> float:
         """Returns the seconds until it serves."""
         start, log = time.monotonic(), self.root / "log"
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                [BIN / "leafsignd", "serve"], cwd=self.root, env=self.environment, stderr=output
+                [self.programs / "leafsignd", "serve"],
+                cwd=self.root,
+                env=self.environment,
+                stderr=output,
             )
         while "is serving" not in log.read_text():
             if self.process.poll() is not None:
@@ -69,9 +72,9 @@ class Daemon:
 
 
 @contextlib.contextmanager
-def running(**variables: str) -> Iterator[Daemon]:
+def running(programs: Path = BIN, /, **variables: str) -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as root:
-        daemon = Daemon(Path(root), variables)
+        daemon = Daemon(Path(root), programs, variables)
         try:
             yield daemon
         finally:

@@ -9,6 +9,7 @@ import handshakes
 import ledger
 import rapid
 import service
+import slow_disk
 from measure import ROOT
 
 PARTS = {
@@ -19,6 +20,7 @@ PARTS = {
     "scaling": algorithms.scaling,
     "long-messages": algorithms.long_messages,
     "throughput": service.throughput,
+    "slow-disk": slow_disk.report,
     "overload": service.overload,
     "memory": service.memory,
     "many-keys": service.many_keys,

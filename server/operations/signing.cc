@@ -27,7 +27,8 @@ struct Unreleased {
 };
 
 StatusOr<Unreleased> SignAfresh(Store& store, const Call& call, const v1::SignRequest& request,
-                                HeldKey& key, SignatureMaker& maker, Ledger::Draft draft) {
+                                HeldKey& key, SignatureMaker& maker, Ledger::Draft draft,
+                                Demand demand) {
   // Any long work on trees comes before the ticket, so that a caller who gives up costs no leaf.
   if (const std::optional<uint64_t> likely_leaf = key.UnusedLeaf()) {
     RETURN_IF_ERROR(maker.ProofOf(*likely_leaf).status());
@@ -38,6 +39,7 @@ StatusOr<Unreleased> SignAfresh(Store& store, const Call& call, const v1::SignRe
   ASSIGN_OR_RETURN(const Journal::Access charge, store.quotas().Charge(call, request.key()));
   absl::Cleanup refund = [&] { store.quotas().Refund(call, request.key()); };
   StatusOr<Ticket> taken = key.TakeTicket();
+  demand.reset();
   RETURN_IF_ERROR(Explained(key, taken.status()));
   Ticket& ticket = *taken;
   std::move(refund).Cancel();
@@ -144,7 +146,7 @@ StatusOr<HeldKey*> CheckedKey(Store& store, const v1::SignRequest& request) {
 }
 
 StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& order,
-                            const std::string& retry_key) {
+                            const std::string& retry_key, Demand demand) {
   const v1::SignRequest& request = *order.request;
   ASSIGN_OR_RETURN(HeldKey * key, CheckedKey(store, request));
 
@@ -167,7 +169,7 @@ StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& ord
   SignatureMaker maker(store, call, *key, std::move(seeds), order.message);
   return again ? SignAgain(request, *key, maker, *earlier)
                : SignAfresh(store, call, request, *key, maker,
-                            {key->About(std::move(entry)), retry_key});
+                            {key->About(std::move(entry)), retry_key}, std::move(demand));
 }
 
 // Makes the entries durable, and only then lets the signatures go.
@@ -218,6 +220,12 @@ std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
   // A duplicate in another call waits, and then finds this call's entry.
   const Claims<std::string>::Hold hold(store.request_ids(), std::move(distinct));
 
+  std::vector<Demand> demands;
+  for (const SignOrder& order : orders) {
+    const StatusOr<HeldKey*> key =
+        store.keys().Find(order.request->key(), order.request->key_version());
+    demands.push_back(key.ok() ? (*key)->AddDemand() : nullptr);
+  }
   std::vector<StatusOr<v1::SignResponse>> results;
   std::vector<StatusOr<Unreleased>> held;
   std::set<std::string_view> held_keys;
@@ -225,7 +233,7 @@ std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
     if (!retry_keys[i].empty() && !held_keys.insert(retry_keys[i]).second) {
       Release(store, held, results);  // So must a duplicate within this call.
     }
-    held.push_back(Fulfil(store, call, orders[i], retry_keys[i]));
+    held.push_back(Fulfil(store, call, orders[i], retry_keys[i], std::move(demands[i])));
   }
   Release(store, held, results);
   return results;

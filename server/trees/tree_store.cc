@@ -65,7 +65,7 @@ StatusOr<Part> TreeStore::ReadOrBuild(const Key& key,
   const int64_t tag = key.first;
   const PartId& id = key.second;
   const std::string sealed = storage_.keyring().Seal(LabelOf(tag, id), AsString(bytes));
-  RETURN_IF_ERROR(storage_.journal().Write([&](Database& database) {
+  RETURN_IF_ERROR(storage_.journal().WriteUnsynced([&](Database& database) {
     return database.Run("REPLACE INTO tree_parts VALUES (?, ?, ?, ?, ?, ?)",
                         {tag, id.tree.layer, Index(id.tree), id.base, id.index, sealed});
   }));

@@ -100,6 +100,18 @@ TEST_F(Allocator, ACrashBurnsTheRestOfTheBatchAndACleanStopDoesNot) {
   EXPECT_EQ(site_.Leaf("k"), 51);
 }
 
+TEST_F(Allocator, OneReservationCoversAllWhoAreWaitingAndNoMore) {
+  Must(site_.Create("k", kOneTree));
+  v1::SignRequest request;
+  request.set_key("k");
+  const std::vector<SignOrder> orders(20, {&request, MessageFrom({})});
+  const uint64_t steps = site_.store->anchoring().step().value_or(rules::Step()).count;
+  Must(Sign(*site_.store, site_.call, orders).back());
+  EXPECT_EQ(site_.store->anchoring().step().value_or(rules::Step()).count, steps + 1);
+  Must(site_.Start());
+  EXPECT_EQ(site_.Leaf("k"), 20);
+}
+
 TEST_F(Allocator, ABatchIsASmallPartOfWhatRemains) {
   Must(site_.Create("k", kOneTree));
   for (int signatures = 1; signatures < 12; ++signatures) {

@@ -97,6 +97,28 @@ TEST_F(LedgerTest, ConcurrentDuplicatesShareOneLeaf) {
   EXPECT_EQ(site_.Key("k").remaining(), 768 - 50);
 }
 
+TEST_F(LedgerTest, AnEntryWhoseSyncFailsIsNeverReleasedOrListed) {
+  Must(site_.Create("busy", kSmallTrees));
+  for (uint64_t step = 1; !HasFailure(); ++step) {
+    Must(site_.Start());
+    site_.Leaf("busy");
+    site_.Leaf("busy");  // The next leaf is reserved already.
+    const std::string id = std::to_string(step);
+    faulty_disk::FailAt(step, 1, EIO);
+    std::atomic<int> released = 0;
+    std::vector<std::jthread> callers(4);
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] { released += site_.Sign("busy", "m", id).ok() ? 1 : 0; });
+    }
+    callers.clear();
+    if (!faulty_disk::Heal()) {
+      break;
+    }
+    EXPECT_EQ(released, 0) << step;
+    EXPECT_FALSE(site_.store->ledger().List({}).ok());
+  }
+}
+
 TEST_F(LedgerTest, AStatelessKeySignsAgain) {
   Must(site_.Create("s", kStateless));
   EXPECT_NE(Must(site_.Sign("s", "m", "id")).signature(),

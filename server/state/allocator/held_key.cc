@@ -192,7 +192,12 @@ Status HeldKey::Apply(const rules::Event& event, v1::LedgerEntry act) {
   return Run(event, std::move(act));
 }
 
-// A reservation starts at one leaf, and at most doubles.
+Demand HeldKey::AddDemand() {
+  ++demands_;
+  return Demand(&demands_);
+}
+
+// Beyond what is asked for already, a reservation starts at one leaf and at most doubles.
 Status HeldKey::Reserve() {
   RETURN_IF_ERROR(MergeFromEtcd());
   const StoreOptions& options = storage_.options();
@@ -202,9 +207,11 @@ Status HeldKey::Reserve() {
   const double pace = absl::FDivDuration(life, std::max(start - last_reservation_, life / 2));
   const uint64_t remaining =
       Ask([](const rules::Key& key) { return rules::LeavesPastMarks(key.record); });
-  const uint64_t wanted = std::max<uint64_t>(
-      1, std::min({static_cast<uint64_t>(pace * static_cast<double>(last_wanted_)),
-                   remaining / kReservationsInRemainder, options.max_batch}));
+  const uint64_t forecast =
+      std::min(static_cast<uint64_t>(pace * static_cast<double>(last_wanted_)),
+               remaining / kReservationsInRemainder);
+  const uint64_t wanted =
+      std::clamp<uint64_t>(std::max(forecast, demands_.load()), 1, options.max_batch);
   RETURN_IF_ERROR(Run(rules::Reserve{wanted}));
   last_wanted_ = wanted;
   last_reservation_ = start;

@@ -36,6 +36,12 @@ class Ticket {
   uint64_t remaining_;
 };
 
+// A signature that has been asked for, and has no ticket yet. A reservation covers all of these.
+struct DropDemand {
+  void operator()(std::atomic<uint64_t>* count) const { --*count; }
+};
+using Demand = std::unique_ptr<std::atomic<uint64_t>, DropDemand>;
+
 // Safe to call from several threads.
 class HeldKey {
  public:
@@ -71,6 +77,7 @@ class HeldKey {
   stored::KeyPair PairWithSeeds() const;
   StatusOr<Secret> Seeds() const;
 
+  Demand AddDemand();
   // Returns only once the leaf is behind a mark in the journal and the witness, and the anchor
   // knows.
   StatusOr<Ticket> TakeTicket();
@@ -91,6 +98,7 @@ class HeldKey {
   Storage& storage_;
   const PublicKey public_key_;
   const stored::KeyPair pair_;
+  std::atomic<uint64_t> demands_ = 0;
 
   Mutex writing_;  // Held for every change to the state, and across its writes.
   uint64_t last_wanted_ ABSL_GUARDED_BY(writing_) = 0;

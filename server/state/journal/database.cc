@@ -68,6 +68,14 @@ StatusOr<std::unique_ptr<Database>> Database::Open(const std::string& path, Mode
   // A connection that is closed after a failure must write nothing more.
   RETURN_IF_ERROR(database->Checked(
       sqlite3_db_config(database->connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr)));
+  // This takes the place of SQLite's own checkpoints, which ignore their failures.
+  sqlite3_wal_hook(
+      database->connection_,
+      [](void* self, sqlite3*, const char*, int pages) {
+        static_cast<Database*>(self)->log_pages_ = pages;
+        return SQLITE_OK;
+      },
+      database.get());
   // In the exclusive mode, the log's index is in memory and not in a file.
   RETURN_IF_ERROR(database->RunScript(
       "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cell_size_check = ON; PRAGMA trusted_schema = OFF"));

@@ -56,6 +56,9 @@ class Database {
 
   Status RunScript(const std::string& statements);
 
+  // SQLite makes no checkpoint by itself. This is how long the log was after the last commit.
+  int64_t log_pages() const { return log_pages_; }
+
   // From now on, a long statement fails soon after this turns true.
   void StopWhen(std::function<bool()> abandoned);
 
@@ -65,6 +68,7 @@ class Database {
 
   std::string path_;
   std::function<bool()> abandoned_;
+  int64_t log_pages_ = 0;
   sqlite3* connection_ = nullptr;
   std::unordered_map<const char*, sqlite3_stmt*> statements_;
 };

@@ -30,6 +30,7 @@ Status NoStoreIn(std::string_view directory) {
 }
 
 Status Journal::Open(const std::string& path, Use use) {
+  const Lock syncing(syncing_);
   const Lock lock(mutex_);
   const bool writes = use != Use::kRead;
   ASSIGN_OR_RETURN(main_file_, File::Open(path, writes ? O_RDWR : O_RDONLY));
@@ -46,13 +47,13 @@ Status Journal::Open(const std::string& path, Use use) {
 }
 
 Status Journal::PrepareToWrite() {
-  RETURN_IF_ERROR(database_->RunScript("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL"));
+  // FULL differs from NORMAL only by a sync of the log after each commit, which Sync makes instead.
+  RETURN_IF_ERROR(database_->RunScript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"));
   ASSIGN_OR_RETURN(const std::string mode, database_->Fetch("PRAGMA journal_mode = WAL"));
   if (mode != "wal") {
     return DamagedJournal("it takes no write-ahead log");
   }
   ASSIGN_OR_RETURN(shrinks_, database_->Number("PRAGMA auto_vacuum"));
-  RETURN_IF_ERROR(CheckpointEvery(room_.stride() / 2));
   RETURN_IF_ERROR(HasTables(*database_).status());  // The first read makes the log.
   ASSIGN_OR_RETURN(log_file_, File::Open(main_file_.path() + "-wal", O_RDONLY));
   // The log may hold a commit whose sync failed. Copying it makes durable whatever is read from
@@ -63,6 +64,7 @@ Status Journal::PrepareToWrite() {
 }
 
 void Journal::Close() {
+  const Lock syncing(syncing_);
   const Lock lock(mutex_);
   database_.reset();
   main_file_ = {};
@@ -89,16 +91,42 @@ Status Journal::Read(const Access& query) {
   return BlowIfDamage(query(*database_));
 }
 
-Status Journal::Write(const Access& change) {
+Status Journal::Commit(const Access& change) {
   const Lock lock(mutex_);
   return fuse_.Guard([&]() REQUIRES(mutex_) -> Status {
     room_.Borrow();
     RETURN_IF_ERROR(database_->Run("BEGIN IMMEDIATE"));
     RETURN_IF_ERROR(change(*database_));
     RETURN_IF_ERROR(database_->Run("COMMIT"));
-    RETURN_IF_ERROR(CheckInPlaceLocked());
+    ++commits_;
+    checkpoint_due_ = !backing_up_ && database_->log_pages() * kPageSize >= room_.stride() / 2;
     return NoteSizes();
   });
+}
+
+Status Journal::Sync() {
+  const uint64_t needed = commits_;
+  const Lock syncing(syncing_);
+  return fuse_.Guard([&]() REQUIRES(syncing_) -> Status {
+    if (synced_commits_ < needed) {
+      synced_commits_ = commits_;
+      RETURN_IF_ERROR(fdatasync(log_file_.descriptor()) == 0
+                          ? absl::OkStatus()
+                          : SystemError("sync", log_file_.path()));
+    }
+    const Lock lock(mutex_);
+    return CheckInPlaceLocked();
+  });
+}
+
+Status Journal::WriteUnsynced(const Access& change) {
+  RETURN_IF_ERROR(Commit(change));
+  return checkpoint_due_.exchange(false) ? Checkpoint(/*truncate=*/false) : absl::OkStatus();
+}
+
+Status Journal::Write(const Access& change) {
+  RETURN_IF_ERROR(WriteUnsynced(change));
+  return Sync();
 }
 
 Status Journal::NoteSizes() {
@@ -115,7 +143,7 @@ Status Journal::DeleteInSteps(const char* sql, std::vector<Database::Value> valu
   const int64_t most = std::max<int64_t>(1, room_.stride() / 4 / row_bytes);
   values.emplace_back(most);
   for (int64_t deleted = most; deleted == most;) {
-    RETURN_IF_ERROR(Write([&](Database& database) -> Status {
+    RETURN_IF_ERROR(WriteUnsynced([&](Database& database) -> Status {
       RETURN_IF_ERROR(database.RunWith(sql, values));
       ASSIGN_OR_RETURN(deleted, database.Number("SELECT changes()"));
       return absl::OkStatus();
@@ -124,15 +152,14 @@ Status Journal::DeleteInSteps(const char* sql, std::vector<Database::Value> valu
   return absl::OkStatus();
 }
 
-// 0 is never.
-Status Journal::CheckpointEvery(int64_t bytes) {
-  return database_->RunScript(fmt::format("PRAGMA wal_autocheckpoint = {}", bytes / kPageSize));
-}
-
-Status Journal::CheckpointLocked() {
+Status Journal::CheckpointLocked(bool truncate) {
   ASSIGN_OR_RETURN(const struct stat log, log_file_.Stat());
   room_.Borrow(log.st_size);
-  ASSIGN_OR_RETURN(const int64_t blocked, database_->Number("PRAGMA wal_checkpoint(TRUNCATE)"));
+  ASSIGN_OR_RETURN(const int64_t blocked,
+                   database_->Number(truncate ? "PRAGMA wal_checkpoint(TRUNCATE)"
+                                              : "PRAGMA wal_checkpoint(RESTART)"));
+  synced_commits_ = commits_;
+  checkpoint_due_ = false;
   RETURN_IF_ERROR(NoteSizes());
   room_.Refill();
   return blocked == 0 ? absl::OkStatus() : Error(Code::kUnavailable, "the journal is in use");
@@ -157,42 +184,41 @@ Status Journal::LearnToShrink() {
   return IsDamage(rewritten) ? rewritten : CheckpointLocked();
 }
 
-Status Journal::Checkpoint() {
+Status Journal::Checkpoint(bool truncate) {
+  const Lock syncing(syncing_);
   const Lock lock(mutex_);
-  return fuse_.Guard(
-      [&]() REQUIRES(mutex_) { return backing_up_ ? absl::OkStatus() : CheckpointLocked(); });
+  return fuse_.Guard([&]() REQUIRES(syncing_) REQUIRES(mutex_) {
+    return backing_up_ ? absl::OkStatus() : CheckpointLocked(truncate);
+  });
 }
 
 Status Journal::Shrink() {
   RETURN_IF_ERROR(Checkpoint());
+  const Lock syncing(syncing_);
   const Lock lock(mutex_);
-  return fuse_.Guard([&]() REQUIRES(mutex_) {
+  return fuse_.Guard([&]() REQUIRES(syncing_) REQUIRES(mutex_) {
     return backing_up_ || shrinks_ ? absl::OkStatus() : LearnToShrink();
   });
 }
 
 // In WAL mode only a checkpoint writes to the main file. So between checkpoints, it is a snapshot.
 Status Journal::Backup(const Access& check, const ChunkSink& sink) {
+  Lock syncing(syncing_);
   Lock lock(mutex_);
   if (backing_up_) {  // Each needs a checkpoint of its own to be current.
     return Error(Code::kResourceExhausted, "another backup is running; try again when it is done");
   }
-  RETURN_IF_ERROR(fuse_.Guard([&]() REQUIRES(mutex_) -> Status {
-    RETURN_IF_ERROR(CheckpointLocked());
-    return CheckpointEvery(0);
-  }));
+  RETURN_IF_ERROR(
+      fuse_.Guard([&]() REQUIRES(syncing_) REQUIRES(mutex_) { return CheckpointLocked(); }));
   backing_up_ = true;
   const std::string path = main_file_.path();
   lock.unlock();
+  syncing.unlock();
   const absl::Cleanup resume = [&] {
-    const Lock again(mutex_);
+    Lock again(mutex_);
     backing_up_ = false;
-    fuse_
-        .Guard([&]() REQUIRES(mutex_) -> Status {
-          RETURN_IF_ERROR(CheckpointEvery(room_.stride() / 2));
-          return CheckpointLocked();
-        })
-        .IgnoreError();
+    again.unlock();
+    Checkpoint().IgnoreError();
   };
   // A connection of its own reads the file, where the usual one would answer from its cache.
   ASSIGN_OR_RETURN(const auto snapshot, Database::Open(path, Database::Mode::kReadMainFile));

@@ -228,7 +228,9 @@ StatusOr<v1::ListLedgerResponse> Ledger::List(const v1::ListLedgerRequest& reque
       Select(kEntriesAfter, {RowIdOf(after), wanted == 0 ? kLargestLedgerPage
                                                          : std::min(wanted, kLargestLedgerPage)}));
   for (v1::LedgerEntry& entry : entries) {
-    *page.add_entries() = std::move(entry);
+    if (entry.sequence() <= page.head().sequence()) {  // A later one may not be durable yet.
+      *page.add_entries() = std::move(entry);
+    }
   }
   return page;
 }

@@ -48,7 +48,7 @@ class Ledger {
   Milestones& milestones() { return milestones_; }
 
   // While one lives, a commit waits a moment for its entry. Under load that makes commits few and
-  // large, which leaves the journal free for FindRetry.
+  // large.
   class Expectation {
    public:
     explicit Expectation(Ledger& ledger);
@@ -70,7 +70,8 @@ class Ledger {
   Status Record(std::vector<Draft> drafts);
   Status Record(Draft draft) { return Record(std::vector<Draft>{std::move(draft)}); }
 
-  // The newest entry with this key, if it is within the retry window.
+  // The newest entry with this key, if it is within the retry window. It is durable only if no
+  // Record of that key is under way.
   StatusOr<std::optional<v1::LedgerEntry>> FindRetry(std::string_view retry_key);
 
   // It looks only at the newest entries.

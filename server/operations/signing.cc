@@ -38,8 +38,7 @@ StatusOr<Unreleased> SignAfresh(Store& store, const Call& call, const v1::SignRe
   }
   ASSIGN_OR_RETURN(const Journal::Access charge, store.quotas().Charge(call, request.key()));
   absl::Cleanup refund = [&] { store.quotas().Refund(call, request.key()); };
-  StatusOr<Ticket> taken = key.TakeTicket();
-  demand.reset();
+  StatusOr<Ticket> taken = key.TakeTicket(std::move(demand));
   RETURN_IF_ERROR(Explained(key, taken.status()));
   Ticket& ticket = *taken;
   std::move(refund).Cancel();
@@ -146,7 +145,7 @@ StatusOr<HeldKey*> CheckedKey(Store& store, const v1::SignRequest& request) {
 }
 
 StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& order,
-                            const std::string& retry_key, Demand demand) {
+                            const std::string& retry_key) {
   const v1::SignRequest& request = *order.request;
   ASSIGN_OR_RETURN(HeldKey * key, CheckedKey(store, request));
 
@@ -159,6 +158,7 @@ StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& ord
   }
   const bool again = earlier && earlier->has_leaf_index();
   RETURN_IF_ERROR(again ? absl::OkStatus() : store.quotas().Check(call, request.key()));
+  Demand demand = again ? nullptr : key->AddDemand();
   std::optional<Ledger::Expectation> expected;
   if (key->algorithm().stateful() && key->pair().rapid_effort() == 0) {
     expected.emplace(store.ledger());
@@ -220,12 +220,6 @@ std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
   // A duplicate in another call waits, and then finds this call's entry.
   const Claims<std::string>::Hold hold(store.request_ids(), std::move(distinct));
 
-  std::vector<Demand> demands;
-  for (const SignOrder& order : orders) {
-    const StatusOr<HeldKey*> key =
-        store.keys().Find(order.request->key(), order.request->key_version());
-    demands.push_back(key.ok() ? (*key)->AddDemand() : nullptr);
-  }
   std::vector<StatusOr<v1::SignResponse>> results;
   std::vector<StatusOr<Unreleased>> held;
   std::set<std::string_view> held_keys;
@@ -233,7 +227,7 @@ std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
     if (!retry_keys[i].empty() && !held_keys.insert(retry_keys[i]).second) {
       Release(store, held, results);  // So must a duplicate within this call.
     }
-    held.push_back(Fulfil(store, call, orders[i], retry_keys[i], std::move(demands[i])));
+    held.push_back(Fulfil(store, call, orders[i], retry_keys[i]));
   }
   Release(store, held, results);
   return results;

@@ -102,12 +102,11 @@ TEST_F(Allocator, ACrashBurnsTheRestOfTheBatchAndACleanStopDoesNot) {
 
 TEST_F(Allocator, OneReservationCoversAllWhoAreWaitingAndNoMore) {
   Must(site_.Create("k", kOneTree));
-  v1::SignRequest request;
-  request.set_key("k");
-  const std::vector<SignOrder> orders(20, {&request, MessageFrom({})});
-  const uint64_t steps = site_.store->anchoring().step().value_or(rules::Step()).count;
-  Must(Sign(*site_.store, site_.call, orders).back());
-  EXPECT_EQ(site_.store->anchoring().step().value_or(rules::Step()).count, steps + 1);
+  std::vector<Demand> others(19);
+  std::ranges::generate(others,
+                        [&] { return Must(site_.store->keys().Find("k", 0))->AddDemand(); });
+  EXPECT_EQ(site_.Leaf("k"), 0);
+  others.clear();
   Must(site_.Start());
   EXPECT_EQ(site_.Leaf("k"), 20);
 }

@@ -219,8 +219,9 @@ Status HeldKey::Reserve() {
   return absl::OkStatus();
 }
 
-StatusOr<Ticket> HeldKey::TakeTicket() {
+StatusOr<Ticket> HeldKey::TakeTicket(Demand demand) {
   const Lock writing(writing_);
+  const Demand own = std::move(demand);  // It ends before another call can count it.
   if (const std::optional<rules::Refusal> refusal = Ask(rules::WhyNotSign)) {
     return Refused(*refusal);
   }

@@ -36,10 +36,10 @@ class Ticket {
   uint64_t remaining_;
 };
 
-// A signature that has been asked for, and has no ticket yet. A reservation covers all of these.
 struct DropDemand {
   void operator()(std::atomic<uint64_t>* count) const { --*count; }
 };
+// A call that has passed its checks, and has no ticket yet. A reservation covers all of these.
 using Demand = std::unique_ptr<std::atomic<uint64_t>, DropDemand>;
 
 // Safe to call from several threads.
@@ -80,7 +80,7 @@ class HeldKey {
   Demand AddDemand();
   // Returns only once the leaf is behind a mark in the journal and the witness, and the anchor
   // knows.
-  StatusOr<Ticket> TakeTicket();
+  StatusOr<Ticket> TakeTicket(Demand demand);
   // Needs the store's turn. `act` is for the ledger, unless it has no action.
   Status Apply(const rules::Event& event, v1::LedgerEntry act = {});
   // In a cluster: merges etcd's record into this one, and puts back what etcd lacks. `recent` saves

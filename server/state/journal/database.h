@@ -56,8 +56,9 @@ class Database {
 
   Status RunScript(const std::string& statements);
 
-  // SQLite makes no checkpoint by itself. This is how long the log was after the last commit.
-  int64_t log_pages() const { return log_pages_; }
+  // SQLite makes no checkpoint by itself. This is how long the log was after the last commit, or 0
+  // if that has been asked already.
+  int64_t TakeLogPages() { return std::exchange(log_pages_, 0); }
 
   // From now on, a long statement fails soon after this turns true.
   void StopWhen(std::function<bool()> abandoned);

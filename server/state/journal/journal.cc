@@ -47,12 +47,12 @@ Status Journal::Open(const std::string& path, Use use) {
 }
 
 Status Journal::PrepareToWrite() {
-  // FULL differs from NORMAL only by a sync of the log after each commit, which Sync makes instead.
-  RETURN_IF_ERROR(database_->RunScript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"));
   ASSIGN_OR_RETURN(const std::string mode, database_->Fetch("PRAGMA journal_mode = WAL"));
   if (mode != "wal") {
     return DamagedJournal("it takes no write-ahead log");
   }
+  // With a log, FULL adds to NORMAL only a sync after each commit, which Sync makes instead.
+  RETURN_IF_ERROR(database_->RunScript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"));
   ASSIGN_OR_RETURN(shrinks_, database_->Number("PRAGMA auto_vacuum"));
   RETURN_IF_ERROR(HasTables(*database_).status());  // The first read makes the log.
   ASSIGN_OR_RETURN(log_file_, File::Open(main_file_.path() + "-wal", O_RDONLY));
@@ -99,7 +99,7 @@ Status Journal::Commit(const Access& change) {
     RETURN_IF_ERROR(change(*database_));
     RETURN_IF_ERROR(database_->Run("COMMIT"));
     ++commits_;
-    checkpoint_due_ = !backing_up_ && database_->log_pages() * kPageSize >= room_.stride() / 2;
+    checkpoint_due_ = !backing_up_ && database_->TakeLogPages() * kPageSize >= room_.stride() / 2;
     return NoteSizes();
   });
 }

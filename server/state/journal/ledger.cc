@@ -210,8 +210,8 @@ StatusOr<std::optional<v1::LedgerEntry>> Ledger::FindRetry(std::string_view retr
 }
 
 StatusOr<std::optional<v1::LedgerEntry>> Ledger::LastSignature() {
-  ASSIGN_OR_RETURN(const auto newest,
-                   Select(kEntriesBefore, {INT64_MAX, kEntriesSearchedForLastSignature}));
+  ASSIGN_OR_RETURN(const auto newest, Select(kEntriesBefore, {RowIdOf(head().sequence() + 1),
+                                                              kEntriesSearchedForLastSignature}));
   const auto found = std::ranges::find(newest, kSignAction, &v1::LedgerEntry::action);
   return found != newest.end() ? std::optional(*found) : std::nullopt;
 }

@@ -80,7 +80,7 @@ std::string Endpoint::ToListenOn() const {
     escaped += absl::ascii_isalnum(c) ? std::string(1, c)
                                       : fmt::format("%{:02X}", static_cast<uint8_t>(c));
   }
-  return tcp() ? Text() : escaped;
+  return escaped;
 }
 
 std::string Endpoint::ToConnectTo() const { return tcp() ? "dns:///" + Text() : ToListenOn(); }

@@ -13,9 +13,9 @@ add_library(leafsign_store
   state/anchor/anchor.cc state/anchor/etcd_anchoring.cc state/anchor/heartbeat.cc
   state/anchor/memory_anchor.cc state/anchor/step_anchoring.cc
   state/journal/database.cc state/journal/journal.cc state/journal/key_rows.cc
-  state/journal/ledger.cc
-  state/journal/ledger_rows.cc state/journal/milestones.cc state/journal/page_scan.cc
-  state/journal/replacement.cc state/journal/salvage.cc state/journal/schema.cc
+  state/journal/ledger.cc state/journal/ledger_rows.cc state/journal/milestones.cc
+  state/journal/page_scan.cc state/journal/replacement.cc state/journal/salvage.cc
+  state/journal/schema.cc
   state/witness/etcd_witness.cc state/witness/file_witness.cc state/witness/store_file.cc
   state/witness/witness.cc
   trees/tree_builder.cc trees/tree_store.cc
@@ -35,9 +35,9 @@ add_executable(leafsignd
   access/authenticator.cc access/rules.cc access/rules_file.cc access/rules_parser.cc
   access/tokens.cc
   state/anchor/kubernetes_anchor.cc state/anchor/tpm_anchor.cc
-  rpc/admission.cc rpc/etcd.cc rpc/gate.cc rpc/key_service.cc rpc/listener_probe.cc
-  rpc/listeners.cc rpc/metrics.cc rpc/signer_service.cc rpc/socket_claim.cc rpc/spool.cc
-  rpc/store_service.cc)
+  rpc/acceptor.cc rpc/admission.cc rpc/etcd.cc rpc/gate.cc rpc/key_service.cc
+  rpc/listener_probe.cc rpc/listeners.cc rpc/metrics.cc rpc/signer_service.cc
+  rpc/socket_claim.cc rpc/sockets.cc rpc/spool.cc rpc/store_service.cc)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 leafsign_generate(leafsignd grpc.pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/state/anchor/kubernetes)

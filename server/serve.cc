@@ -78,7 +78,7 @@ Status Serve(const ServeOptions& options, StoreOptions store_options,
 
   const auto authenticator = std::make_shared<Authenticator>(rules);
   Admission admission(options.max_calls);
-  const Gate gate = {rules, *authenticator, admission, *keeper, metrics};
+  const Gate gate = {rules, *authenticator, listeners.acceptor(), admission, *keeper, metrics};
   SpoolSpace spool_space = {options.spool};
   const std::array services = {MakeSignerService(gate, spool_space), MakeKeyService(gate),
                                MakeStoreService(gate)};
@@ -93,6 +93,7 @@ Status Serve(const ServeOptions& options, StoreOptions store_options,
        signal = sigtimedwait(&signals, nullptr, &interval)) {
     signal == SIGHUP ? rules.Reload() : rules.Poll();
     keeper->NoteListeners(listeners.Check());
+    metrics.ObserveDropped(listeners.acceptor().dropped());
     metrics.ObserveRules(rules.sound());
     admission.CancelThoseWaiting(absl::Seconds(options.stall_seconds));
   }

@@ -59,6 +59,7 @@ Status Gate::Admit(grpc::ServerContext& context, std::string_view method, const 
   AuthorizedCall call;
   call.rules_ = rules.rules();
   ASSIGN_OR_RETURN(call.names_, authenticator.Identify(context));
+  acceptor.NoteCredentials(context.peer());
   RETURN_IF_ERROR(call.rules_->Check(call.names_, need));
   RETURN_IF_ERROR(request != nullptr ? CheckKnownFields(*request) : absl::OkStatus());
 

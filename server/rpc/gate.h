@@ -5,6 +5,7 @@
 
 #include "server/access/authenticator.h"
 #include "server/operations/keeper.h"
+#include "server/rpc/acceptor.h"
 #include "server/rpc/admission.h"
 #include "server/rpc/metrics.h"
 
@@ -65,6 +66,7 @@ class Gate {
 
   const RulesFile& rules;
   Authenticator& authenticator;
+  Acceptor& acceptor;
   Admission& admission;
   const Keeper& keeper;
   Metrics& metrics;

@@ -1,11 +1,8 @@
 #include "server/rpc/listener_probe.h"
 
-#include <netdb.h>
 #include <poll.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
-#include "crypto/owned.h"
+#include "server/rpc/sockets.h"
 #include "server/state/anchor/heartbeat.h"
 
 namespace leafsign {
@@ -17,24 +14,15 @@ constexpr absl::Duration kPatience = absl::Seconds(5);
 }  // namespace
 
 Status ListenerProbe::Connect() {
-  sockaddr_un local = {.sun_family = AF_UNIX, .sun_path = {}};
-  address_.socket_path.copy(local.sun_path, sizeof local.sun_path - 1);
-  addrinfo wanted = {};
-  wanted.ai_family = AF_UNIX;
-  wanted.ai_addr = reinterpret_cast<sockaddr*>(&local);
-  wanted.ai_addrlen = sizeof local;
-  addrinfo* found = nullptr;
-  const std::string host = address_.host.substr(address_.host.starts_with('[') ? 1 : 0);
-  if (address_.tcp() && getaddrinfo(host.substr(0, host.find(']')).c_str(),
-                                    std::to_string(address_.port).c_str(), nullptr, &found) != 0) {
+  std::vector<SocketAddress> targets = Resolve(address_);
+  if (targets.empty()) {
     return outcome_;  // That says nothing of the listener.
   }
-  const Owned<addrinfo, freeaddrinfo> owner(found);
-  const addrinfo& target = found != nullptr ? *found : wanted;
-  File link(socket(target.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "");
+  // A name may have addresses that could not be listened on, so each has its turn after a failure.
+  SocketAddress& target = targets[(outcome_.ok() ? tried_ : ++tried_) % targets.size()];
+  File link = target.NewSocket();
   if (link.descriptor() < 0 ||
-      (connect(link.descriptor(), target.ai_addr, target.ai_addrlen) != 0 &&
-       errno != EINPROGRESS)) {
+      (connect(link.descriptor(), target.get(), target.size) != 0 && errno != EINPROGRESS)) {
     return SystemError("reach its own listener at", address_.Text());
   }
   socket_ = std::move(link);

@@ -1,5 +1,5 @@
-// Calls one of the daemon's own listeners now and then. One that has stopped accepting, as gRPC's
-// does when it runs out of descriptors, shows in no other way.
+// Calls one of the daemon's own listeners now and then. One that has stopped accepting, as the Unix
+// socket's does when it runs out of descriptors, shows in no other way.
 #pragma once
 
 #include <absl/time/time.h>
@@ -22,6 +22,7 @@ class ListenerProbe {
   Endpoint address_;
   File socket_;  // While an answer is awaited.
   absl::Time connected_at_ = absl::InfinitePast();
+  size_t tried_ = 0;
   Status outcome_;
 };
 

@@ -47,20 +47,21 @@ Status Listeners::Start(std::span<const std::unique_ptr<grpc::Service>> services
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  const std::string wanted = Text();
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> door;
   if (tls_) {
     tls_->SetAuthMetadataProcessor(authenticator);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kConnectionAgeMilliseconds);
+    door = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, tls_);
   }
   for (Endpoint& address : addresses_) {
-    if (!address.tcp()) {
+    if (address.tcp()) {
+      RETURN_IF_ERROR(acceptor_->Listen(address));
+    } else {
       ASSIGN_OR_RETURN(socket_claims_.emplace_back(), ClaimSocketPath(address.socket_path));
+      builder.AddListeningPort(address.ToListenOn(), grpc::InsecureServerCredentials());
     }
-    builder.AddListeningPort(address.ToListenOn(),
-                             address.tcp() ? tls_ : grpc::InsecureServerCredentials(),
-                             &address.port);
   }
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kPingMilliseconds / 2);
   // Above our own limit, so that a message just over that gets our own error.
@@ -73,13 +74,16 @@ Status Listeners::Start(std::span<const std::unique_ptr<grpc::Service>> services
   const mode_t mask = umask(S_IXUSR | S_IRWXG | S_IRWXO);  // Gives a socket mode 0600.
   server_ = builder.BuildAndStart();
   umask(mask);
+  if (!server_) {
+    return Error(Code::kUnavailable, "cannot listen on {}; give --listen another path", Text());
+  }
+  if (door) {
+    acceptor_->Start(std::move(door));
+  }
   for (const Endpoint& address : addresses_) {
     probes_.emplace_back(address);
   }
-  return server_
-             ? absl::OkStatus()
-             : Error(Code::kUnavailable,
-                     "cannot listen on {}; give --listen a free address of this machine", wanted);
+  return absl::OkStatus();
 }
 
 std::string Listeners::Text() const {
@@ -115,6 +119,7 @@ void Listeners::StopHealth() { server_->GetHealthCheckService()->Shutdown(); }
 // Whatever its deadline, gRPC's shutdown waits up to 20 seconds for an idle client to answer a
 // ping. The process need not wait with it.
 void Listeners::Abandon() {
+  acceptor_->Stop();
   std::packaged_task<void()> shut_down(
       [&] { server_->Shutdown(std::chrono::system_clock::now() + kFlushTime); });
   const std::future<void> done = shut_down.get_future();

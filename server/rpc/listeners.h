@@ -5,6 +5,7 @@
 
 #include "api/endpoint.h"
 #include "api/tls.h"
+#include "server/rpc/acceptor.h"
 #include "server/rpc/listener_probe.h"
 
 namespace leafsign {
@@ -17,6 +18,7 @@ class Listeners {
   Status Start(std::span<const std::unique_ptr<grpc::Service>> services,
                const std::shared_ptr<grpc::AuthMetadataProcessor>& authenticator, int max_calls);
 
+  Acceptor& acceptor() { return *acceptor_; }
   std::string Text() const;  // With the ports that were chosen.
   // Fails while a caller could not connect. It never waits, so call it about every second.
   Status Check();
@@ -35,6 +37,7 @@ class Listeners {
   std::vector<File> socket_claims_;
   std::vector<ListenerProbe> probes_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<Acceptor> acceptor_ = std::make_unique<Acceptor>();
 };
 
 }  // namespace leafsign

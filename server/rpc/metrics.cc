@@ -1,5 +1,6 @@
 #include "server/rpc/metrics.h"
 
+#include <prometheus/counter.h>
 #include <prometheus/exposer.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
@@ -132,6 +133,11 @@ struct Metrics::Parts {
           .Help("0 while the config file's access rules cannot be loaded.")
           .Register(*registry)
           .Add({}, 1);
+  prometheus::Counter& dropped = prometheus::BuildCounter()
+                                     .Name("leafsign_connections_dropped_total")
+                                     .Help("TCP connections that were ended for being too many.")
+                                     .Register(*registry)
+                                     .Add({});
   Mutex mutex;
   std::map<std::pair<std::string_view, Code>, prometheus::Histogram*> call_series
       ABSL_GUARDED_BY(mutex);
@@ -183,6 +189,10 @@ void Metrics::Stop() { parts_->exposer.reset(); }
 
 void Metrics::ObserveCall(std::string_view method, Code code, absl::Duration duration) {
   parts_->SeriesOf(method, code).Observe(absl::ToDoubleSeconds(duration));
+}
+
+void Metrics::ObserveDropped(uint64_t connections) {
+  parts_->dropped.Increment(static_cast<double>(connections) - parts_->dropped.Value());
 }
 
 void Metrics::ObserveRules(bool sound) { parts_->rules_sound.Set(sound ? 1 : 0); }

@@ -23,6 +23,7 @@ class Metrics {
   // `method` must be a constant.
   void ObserveCall(std::string_view method, Code code, absl::Duration duration);
   void ObserveReservation(absl::Duration duration);
+  void ObserveDropped(uint64_t connections);  // In all.
   void ObserveRules(bool sound);
 
  private:

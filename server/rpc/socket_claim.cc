@@ -1,17 +1,14 @@
 #include "server/rpc/socket_claim.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
+#include "server/rpc/sockets.h"
 
 namespace leafsign {
 namespace {
 
 bool Answers(const std::string& path) {
-  const File probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), path);
-  sockaddr_un address = {AF_UNIX, {}};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  return connect(probe.descriptor(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
-         errno != ECONNREFUSED;
+  SocketAddress address = Resolve({.socket_path = path}).front();
+  const File probe = address.NewSocket();
+  return connect(probe.descriptor(), address.get(), address.size) == 0 || errno != ECONNREFUSED;
 }
 
 }  // namespace

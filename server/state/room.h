@@ -41,7 +41,7 @@ class Room {
   void Resize(int64_t size) REQUIRES(mutex_);
 
   std::atomic<int64_t> stride_ = int64_t{8} << 20;
-  std::atomic<int64_t> left_ = INT64_MAX;
+  std::atomic<int64_t> left_ = INT64_MAX / 2;  // So that sums with it cannot overflow.
   std::atomic<bool> read_only_ = false;
 
   mutable Mutex mutex_;

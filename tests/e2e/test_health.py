@@ -1,5 +1,6 @@
 """A daemon that could not sign says so in every way, though nobody has tried."""
 
+import contextlib
 import os
 import resource
 import shutil
@@ -39,14 +40,13 @@ def test_a_certificate_that_expires(site, network):
 
 
 @pytest.mark.unsanitized
-def test_a_listener_that_ran_out_of_descriptors(site, network):
+def test_a_listener_that_ran_out_of_descriptors(site):
     assert site.serves()
     resource.prlimit(site.process.pid, resource.RLIMIT_NOFILE, (64, 64))
-    host, port = network.address.split(":")
-    callers = [socket.create_connection((host, port)) for _ in range(100)]
-    wait_for(lambda: not site.serves(), pause=0.1)
-    for caller in callers:
-        caller.close()
+    with contextlib.ExitStack() as callers:
+        for _ in range(100):
+            callers.enter_context(socket.socket(socket.AF_UNIX)).connect(str(site.root / "socket"))
+        wait_for(lambda: not site.serves(), pause=0.1)
     wait_for(lambda: "takes no connections" in site.api.call("GetStatus").failure, pause=0.1)
     assert "listener" in site.log() and not site.serves()
 

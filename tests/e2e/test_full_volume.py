@@ -88,7 +88,7 @@ def test_it_fills_during_key_generation(site):
     with subprocess.Popen(
         command, env={k: v for k, v in site.env.items() if v}, stderr=subprocess.PIPE
     ) as creating:
-        wait_for(lambda: outcome(site.key, "tall") == "OK")
+        wait_for(lambda: outcome(site.key, "tall") == "OK" and site.key("tall").generation_progress)
         fill(site)
         assert b"will go on by itself" in creating.stderr.read()
     site.await_unhealthy(NO_ROOM)

@@ -126,9 +126,7 @@ class Daemon {
       ASSIGN_OR_RETURN(const Inventory held,
                        CheckBackup(settings_.store, settings_.master, backup_));
       fmt::print("{} can be restored. It has {} key version(s), and {} ledger entries up to {}.\n",
-                 Quoted(backup_), held.key_ids.size(), held.entries,
-                 absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", FromTimestamp(held.newest.time()),
-                                  absl::UTCTimeZone()));
+                 Quoted(backup_), held.key_ids.size(), held.entries, TimeText(held.newest.time()));
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(

@@ -2,8 +2,6 @@
 
 #include <google/protobuf/util/json_util.h>
 
-#include "api/time.h"
-
 namespace leafsign {
 
 std::string ToJson(const google::protobuf::Message& message) {
@@ -43,9 +41,5 @@ std::string Table(const Rows& rows) {
 }
 
 std::string MillisecondsText(double seconds) { return fmt::format("{:.3f} ms", 1000 * seconds); }
-
-std::string TimeText(const google::protobuf::Timestamp& time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", FromTimestamp(time), absl::UTCTimeZone());
-}
 
 }  // namespace leafsign

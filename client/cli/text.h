@@ -4,6 +4,7 @@
 #include <google/protobuf/message.h>
 #include <google/protobuf/timestamp.pb.h>
 
+#include "api/time.h"
 #include "common/status.h"
 
 namespace leafsign {
@@ -17,6 +18,5 @@ using Rows = std::vector<std::vector<std::string>>;
 std::string Table(const Rows& rows);
 
 std::string MillisecondsText(double seconds);
-std::string TimeText(const google::protobuf::Timestamp& time);
 
 }  // namespace leafsign

@@ -49,7 +49,7 @@ Status TakeBackup(Storage& storage, MasterKey& master, const std::string& backup
   const Directory& data = storage.data_directory();
   RETURN_IF_ERROR(CopyFile(backup, data, kIncoming));
   // A copy of a journal, unlike a backup, may have its latest commits beside it.
-  RETURN_IF_ERROR(UnlessMissing(CopyFile(backup + "-wal", data, std::string(kIncoming) + "-wal")));
+  RETURN_IF_ERROR(UnlessMissing(CopyFile(LogOf(backup), data, LogOf(kIncoming))));
   return OpenBackup(storage, UnlockWith(master), backup, data.PathOf(kIncoming),
                     Journal::Use::kWrite)
       .status();

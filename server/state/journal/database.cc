@@ -54,8 +54,8 @@ std::vector<Database::Value> Database::Row::Values() const {
 
 StatusOr<std::unique_ptr<Database>> Database::Open(const std::string& path, Mode mode) {
   std::unique_ptr<Database> database(new Database(path));
-  const bool immutable = mode == Mode::kReadMainFile ||
-                         (mode == Mode::kRead && !std::filesystem::exists(path + "-wal"));
+  const bool immutable =
+      mode == Mode::kReadMainFile || (mode == Mode::kRead && !std::filesystem::exists(LogOf(path)));
   const std::string uri =
       fmt::format("file://{}?immutable={:d}",
                   absl::StrReplaceAll(std::filesystem::absolute(path).native(),

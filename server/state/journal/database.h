@@ -76,6 +76,9 @@ class Database {
 
 constexpr int64_t kPageSize = 4096;  // SQLite's default, which every journal has.
 
+// The name of its write-ahead log.
+inline std::string LogOf(const std::string& journal) { return journal + "-wal"; }
+
 // The error for damage that a repair would mend.
 Status DamagedJournal(std::string_view particulars);
 bool IsDamage(const Status& status);

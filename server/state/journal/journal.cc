@@ -55,7 +55,7 @@ Status Journal::PrepareToWrite() {
   RETURN_IF_ERROR(database_->RunScript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL"));
   ASSIGN_OR_RETURN(shrinks_, database_->Number("PRAGMA auto_vacuum"));
   RETURN_IF_ERROR(HasTables(*database_).status());  // The first read makes the log.
-  ASSIGN_OR_RETURN(log_file_, File::Open(main_file_.path() + "-wal", O_RDONLY));
+  ASSIGN_OR_RETURN(log_file_, File::Open(LogOf(main_file_.path()), O_RDONLY));
   // The log may hold a commit whose sync failed. Copying it makes durable whatever is read from
   // now.
   RETURN_IF_ERROR(CheckpointLocked());

@@ -57,12 +57,18 @@ StatusOr<bool> Ledger::Holds(const v1::LedgerPosition& position) {
   return !entries.empty() && entries.front().hash() == position.hash();
 }
 
+// The newest entry with a lower number, or the checkpoint if no such entry is kept.
+StatusOr<v1::LedgerPosition> Ledger::PositionBefore(uint64_t sequence,
+                                                    const v1::LedgerPosition& checkpoint) {
+  ASSIGN_OR_RETURN(const auto before, Select(kEntriesBefore, {RowIdOf(sequence), 1}));
+  const bool kept = !before.empty() && before.front().sequence() >= checkpoint.sequence();
+  return kept ? PositionOf(before.front()) : checkpoint;
+}
+
 Status Ledger::Load(const v1::LedgerPosition& witnessed) {
   RETURN_IF_ERROR(journal_.Read(std::bind_front(&Milestones::Load, &milestones_)));
   ASSIGN_OR_RETURN(const v1::LedgerPosition checkpoint, Checkpoint());
-  ASSIGN_OR_RETURN(const auto newest, Select(kEntriesBefore, {INT64_MAX, 1}));
-  const bool empty = newest.empty() || newest.front().sequence() < checkpoint.sequence();
-  const v1::LedgerPosition head = empty ? checkpoint : PositionOf(newest.front());
+  ASSIGN_OR_RETURN(const v1::LedgerPosition head, PositionBefore(UINT64_MAX, checkpoint));
   ASSIGN_OR_RETURN(const bool has_witnessed, Holds(witnessed));
   const uint64_t last_used = std::max(head.sequence(), witnessed.sequence());
   Lock lock(mutex_);
@@ -96,9 +102,8 @@ Status Ledger::RecordRepair(const v1::LedgerPosition& checkpoint) {
                           "EXISTS (SELECT 1 FROM ledger WHERE sequence = entry.sequence - 1)",
                           {RowIdOf(checkpoint.sequence())}));
   for (const v1::LedgerEntry& entry : after_breaks) {
-    ASSIGN_OR_RETURN(const auto before, Select(kEntriesBefore, {RowIdOf(entry.sequence()), 1}));
-    const bool first = before.empty() || before.front().sequence() < checkpoint.sequence();
-    const v1::LedgerPosition previous = first ? checkpoint : PositionOf(before.front());
+    ASSIGN_OR_RETURN(const v1::LedgerPosition previous,
+                     PositionBefore(entry.sequence(), checkpoint));
     if (!Follows(entry, previous)) {
       gaps.push_back({Act("", kGapAction, LossBetween(previous.sequence(), entry.sequence()))});
       spdlog::warn("ledger {}", gaps.back().entry.detail());

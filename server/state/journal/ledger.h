@@ -95,6 +95,8 @@ class Ledger {
   StatusOr<std::vector<v1::LedgerEntry>> Select(const char* sql,
                                                 std::initializer_list<Database::Value> values);
   StatusOr<v1::LedgerPosition> Checkpoint();
+  StatusOr<v1::LedgerPosition> PositionBefore(uint64_t sequence,
+                                              const v1::LedgerPosition& checkpoint);
   StatusOr<bool> Holds(const v1::LedgerPosition& position);
   // Whether a retry may still ask for it.
   bool IsRecent(const v1::LedgerEntry& entry) const;

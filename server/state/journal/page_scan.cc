@@ -74,7 +74,7 @@ Status ScanFile(const std::string& path, int64_t first, int64_t spacing,
 Status ScanForLedgerRows(const std::string& journal, const LedgerRowSink& sink) {
   RETURN_IF_ERROR(UnlessMissing(ScanFile(journal, 0, kPageSize, sink)));
   return UnlessMissing(
-      ScanFile(journal + "-wal", kLogHeader + kFrameHeader, kFrameHeader + kPageSize, sink));
+      ScanFile(LogOf(journal), kLogHeader + kFrameHeader, kFrameHeader + kPageSize, sink));
 }
 
 }  // namespace leafsign

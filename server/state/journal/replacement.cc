@@ -8,8 +8,6 @@ namespace {
 // A journal named ASIDE.next is complete, and is about to take over.
 constexpr std::string_view kNextSuffix = ".next";
 
-std::string LogOf(const std::string& journal) { return journal + "-wal"; }
-
 }  // namespace
 
 Status RemoveIncoming(const Directory& data) {

@@ -159,6 +159,16 @@ struct EtcdWorld : Common {
     return true;
   }
 
+  bool ReserveAhead(Replica& replica) {
+    if (!replica.key || replica.key->reservation.size() == 0) {
+      return Reserve(replica, 1);
+    }
+    if (CatchUp(replica)) {
+      Apply(replica, rules::Extend{1});
+    }
+    return true;
+  }
+
   // After a time-out, it goes on running.
   bool Stop(Replica& replica) {
     if (!replica.key || replica.key->reservation.size() == 0 || !Spend(budget.stops)) {
@@ -227,6 +237,7 @@ std::vector<Action<EtcdWorld>> EtcdActions() {
   }
   add_at(0, "sign, reserving 2",
          [](auto& world, Replica& replica) { return world.Sign(replica, 2); });
+  add_at(0, "reserve 1, or 1 more", &EtcdWorld::ReserveAhead);
   add_at(0, "crash", [](EtcdWorld& world, Replica& replica) {
     return world.budget.crashes && std::exchange(replica.key, {});
   });

@@ -193,6 +193,15 @@ struct FileWorld : Common {
     return true;
   }
 
+  bool ReserveAhead(Site& site) {
+    if (!site.key) {
+      return false;
+    }
+    const bool holds = site.key->reservation.size() > 0;
+    Apply(site, holds ? rules::Event(rules::Extend{1}) : rules::Reserve{1});
+    return true;
+  }
+
   bool Stop(Site& site) {
     if (!site.key || site.key->reservation.size() == 0) {
       return false;
@@ -343,6 +352,7 @@ std::vector<Action<FileWorld>> ActionsAt(size_t n, bool with_faults) {
   add("recover, or open the reserve", &FileWorld::OpenReserve);
   if (with_faults) {
     add("sign, reserving 2", [](auto& world, Site& site) { return world.Sign(site, 2); });
+    add("reserve 1, or 1 more", &FileWorld::ReserveAhead);
     add("crash", [](FileWorld&, Site& site) { return FileWorld::Kill(site); });
     add("stop", &FileWorld::Stop);
     add("save the disk", [](FileWorld& world, Site& site) {

@@ -127,6 +127,20 @@ Outcome On(const Key& key, const Reserve& event) {
   return transition;
 }
 
+// Nothing here depends on `reservation.next`, so leaves can be handed out during the writes.
+Outcome On(const Key& key, const Extend& event) {
+  const Reservation& held = key.reservation;
+  if (held.size() == 0 || held.end % key.record.share_size == 0 ||
+      UnreservedLeaf(key.record, 0) != held.end) {
+    return Refusal::kExhausted;
+  }
+  Outcome outcome = On(key, Reserve{event.leaves});
+  if (auto* transition = std::get_if<Transition>(&outcome)) {
+    transition->after.reservation.next = held.next;
+  }
+  return outcome;
+}
+
 Outcome On(const Key& key, const GiveBack&) { return ActUnlessLocked(key, SettledRecord(key)); }
 
 Outcome On(const Key& key, const Switch& event) {

@@ -25,6 +25,10 @@ struct Repair {
 struct Reserve {
   uint64_t leaves;  // At most this many, since a reservation stays within one share.
 };
+// The same, added to the reservation before that runs out.
+struct Extend {
+  uint64_t leaves;
+};
 struct GiveBack {};
 struct Switch {
   bool disabled;
@@ -58,7 +62,7 @@ struct FinishImport {
 };
 
 using Event =
-    std::variant<Create, Start, Merge, Repair, Reserve, GiveBack, Switch, Delete, OpenShare,
+    std::variant<Create, Start, Merge, Repair, Reserve, Extend, GiveBack, Switch, Delete, OpenShare,
                  Recover, RolledBack, CloseShares, Depart, BeginImport, FinishImport>;
 
 // What a write to etcd means to the other replicas.

@@ -32,9 +32,12 @@ const char* BrokenIn(const Key& before, const Record& record, bool keeps_reserva
 }
 
 bool IsDurablyNew(const Key& before, const Transition& transition) {
-  const Reservation& leaves = transition.after.reservation;
+  Reservation leaves = transition.after.reservation;
+  if (before.reservation.size() > 0 && leaves.next == before.reservation.next) {
+    leaves.next = before.reservation.end;  // It is extended.
+  }
   const uint64_t size = before.record.share_size;
-  const size_t number = leaves.next / size;
+  const size_t number = transition.after.reservation.next / size;
   const auto covered_in = [&](Write::To place) {
     return std::ranges::any_of(transition.writes, [&](const Write& write) {
       return write.to == place && number * size + write.record.shares[number].mark >= leaves.end;

@@ -27,6 +27,12 @@ Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) 
   if (const auto reason = metadata.find(kReasonKey); reason != metadata.end()) {
     return WithReason(result, {reason->second.data(), reason->second.size()});
   }
+  // gRPC ends calls at random when a flood has filled its buffers. HTTP/2 calls that
+  // ENHANCE_YOUR_CALM.
+  if (absl::IsResourceExhausted(result) &&
+      result.message() == "Received RST_STREAM with error code 11") {
+    return Error(Code::kUnavailable, "the daemon's buffers are full; try again");
+  }
   return result;
 }
 

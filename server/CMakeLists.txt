@@ -23,7 +23,8 @@ add_library(leafsign_store
   operations/keeper.cc operations/key_status.cc operations/life_cycle.cc operations/maintenance.cc
   operations/quotas.cc operations/recovery.cc operations/repair.cc operations/reports.cc
   operations/restore.cc operations/resume.cc operations/scheduler.cc operations/signature_maker.cc
-  operations/signing.cc operations/store.cc operations/transfer.cc operations/verifying.cc)
+  operations/signing.cc operations/store.cc operations/thread_pool.cc
+  operations/transfer.cc operations/verifying.cc)
 leafsign_generate(leafsign_store pb ${PROJECT_SOURCE_DIR} server/records)
 target_include_directories(leafsign_store SYSTEM PRIVATE ${p11kit_INCLUDE_DIRS})
 target_link_libraries(leafsign_store
@@ -35,12 +36,15 @@ add_executable(leafsignd
   access/authenticator.cc access/rules.cc access/rules_file.cc access/rules_parser.cc
   access/tokens.cc
   state/anchor/kubernetes_anchor.cc state/anchor/tpm_anchor.cc
-  rpc/acceptor.cc rpc/admission.cc rpc/etcd.cc rpc/gate.cc rpc/key_service.cc
-  rpc/listener_probe.cc rpc/listeners.cc rpc/metrics.cc rpc/signer_service.cc
+  rpc/acceptor.cc rpc/admission.cc rpc/authorized_call.cc rpc/etcd.cc rpc/exchange.cc rpc/gate.cc
+  rpc/health_service.cc rpc/key_service.cc rpc/listener_probe.cc rpc/listeners.cc rpc/methods.cc
+  rpc/metrics.cc rpc/parsing.cc rpc/reflection_service.cc rpc/signer_service.cc
   rpc/socket_claim.cc rpc/sockets.cc rpc/spool.cc rpc/store_service.cc)
+leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/health)
+leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/reflection)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 leafsign_generate(leafsignd grpc.pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/state/anchor/kubernetes)
 target_link_libraries(leafsignd PRIVATE
-  leafsign_flags leafsign_rpc leafsign_store gRPC::grpc++_reflection prometheus-cpp::pull
+  leafsign_flags leafsign_rpc leafsign_store prometheus-cpp::pull
   tomlplusplus::tomlplusplus PkgConfig::curl PkgConfig::tss2)

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "server/rpc/health_service.h"
 #include "server/rpc/listeners.h"
 #include "server/rpc/services.h"
 
@@ -76,15 +77,16 @@ Status Serve(const ServeOptions& options, StoreOptions store_options,
     spdlog::info("metrics are on http://{}:{}/metrics", metrics_address->host, port);
   }
 
-  const auto authenticator = std::make_shared<Authenticator>(rules);
-  Admission admission(options.max_calls);
-  const Gate gate = {rules, *authenticator, listeners.acceptor(), admission, *keeper, metrics};
   SpoolSpace spool_space = {options.spool};
-  const std::array services = {MakeSignerService(gate, spool_space), MakeKeyService(gate),
-                               MakeStoreService(gate)};
-  RETURN_IF_ERROR(listeners.Start(services, authenticator, options.max_calls));
-  keeper->Start(
-      [&](Keeper::Health health) { listeners.SetHealth(health.signs, health.administers); });
+  Methods methods;
+  AddSignerService(methods, spool_space, metrics);
+  AddKeyService(methods);
+  AddStoreService(methods, *keeper);
+  AddReflection(methods);
+  HealthService health(methods);
+  health.Set(keeper->health());
+  RETURN_IF_ERROR(listeners.Start({methods, rules, *keeper, metrics, options.max_calls}));
+  keeper->Start(std::bind_front(&HealthService::Set, &health));
   spdlog::info("leafsignd {} is serving on {} with the {} code path", LEAFSIGN_VERSION,
                listeners.Text(), store_options.code_path.name);
 
@@ -93,15 +95,16 @@ Status Serve(const ServeOptions& options, StoreOptions store_options,
        signal = sigtimedwait(&signals, nullptr, &interval)) {
     signal == SIGHUP ? rules.Reload() : rules.Poll();
     keeper->NoteListeners(listeners.Check());
-    metrics.ObserveDropped(listeners.acceptor().dropped());
+    metrics.ObserveDropped(listeners.dropped());
     metrics.ObserveRules(rules.sound());
-    admission.CancelThoseWaiting(absl::Seconds(options.stall_seconds));
+    listeners.CancelCallsWaiting(absl::Seconds(options.stall_seconds));
+    health.TellWatchers();
   }
 
   spdlog::info("stopping");
-  listeners.StopHealth();
+  health.Stop();
   keeper->store()->stopping() = true;
-  admission.Close(kGracePeriod);
+  listeners.Close(kGracePeriod);
   const Status stopped = keeper->Stop();
   if (!stopped.ok()) {
     spdlog::error("the leaves that were reserved are burned: {}", MessageOf(stopped));

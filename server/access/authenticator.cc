@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/time/clock.h>
-#include <spdlog/spdlog.h>
 
 #include "api/tls.h"
 #include "server/access/tokens.h"
@@ -12,8 +11,6 @@ namespace leafsign {
 namespace {
 
 constexpr const char* kAuthorization = "authorization";
-// Probes and load balancers have no credentials.
-constexpr const char* kHealthCheck = "/grpc.health.v1.Health/Check";
 constexpr size_t kLongestName = 2048;  // Of a SPIFFE ID.
 constexpr size_t kMostCertificates = 1024;
 
@@ -61,11 +58,7 @@ bool Authenticator::HasExpired(const std::string& certificate) {
   return expiry->second < absl::Now();
 }
 
-StatusOr<CallerNames> Authenticator::ByCredentials(const InputMetadata& metadata,
-                                                   const grpc::AuthContext& peer) {
-  if (const auto header = metadata.find(kAuthorization); header != metadata.end()) {
-    return ByToken(*rules_.rules(), View(header->second));
-  }
+StatusOr<CallerNames> Authenticator::ByCertificate(const grpc::AuthContext& peer) {
   const auto certificates = peer.FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME);
   if (certificates.empty()) {
     return Error(Code::kUnauthenticated, "a client certificate or a bearer token is needed");
@@ -81,31 +74,13 @@ StatusOr<CallerNames> Authenticator::ByCredentials(const InputMetadata& metadata
   return names;
 }
 
-StatusOr<CallerNames> Authenticator::Identify(const grpc::ServerContext& context) {
-  if (context.peer().starts_with("unix:") && !context.client_metadata().contains(kAuthorization)) {
-    return CallerNames{std::string(kLocalCaller)};
+StatusOr<CallerNames> Authenticator::Identify(const Rules& rules,
+                                              const grpc::ServerContext& context, bool local) {
+  const auto& metadata = context.client_metadata();
+  if (const auto header = metadata.find(kAuthorization); header != metadata.end()) {
+    return ByToken(rules, View(header->second));
   }
-  return ByCredentials(context.client_metadata(), *context.auth_context());
-}
-
-grpc::Status Authenticator::Process(const InputMetadata& metadata, grpc::AuthContext* context,
-                                    OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) {
-  const auto path = metadata.find(":path");
-  const std::string_view method = path == metadata.end() ? "" : View(path->second);
-  const Status status =
-      method == kHealthCheck ? absl::OkStatus() : ByCredentials(metadata, *context).status();
-  if (!status.ok()) {
-    LogDenial(method, status);
-  }
-  return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
-}
-
-void LogDenial(std::string_view method, const Status& denial) {
-  static std::atomic<int64_t> last_second = 0;
-  const int64_t second = absl::ToUnixSeconds(absl::Now());
-  if (last_second.exchange(second) != second) {
-    spdlog::warn("refused {}: {}", Quoted(method), MessageOf(denial));
-  }
+  return local ? CallerNames{std::string(kLocalCaller)} : ByCertificate(*context.auth_context());
 }
 
 }  // namespace leafsign

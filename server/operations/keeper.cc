@@ -120,6 +120,7 @@ void Keeper::Tend() {
   while (!stopping_.WaitForNotificationWithTimeout(kTick)) {
     store()->room().Refill();
     store()->witness_room().Refill();
+    store()->scheduler().Sweep();
     ReportHealth();
     healthy_for += kTick;
     if (healthy_for % kHeadInterval == absl::ZeroDuration()) {

@@ -58,7 +58,8 @@ StatusOr<QuotaBook::Quotas> QuotaBook::Open(const Call& call, const std::string&
   return quotas;
 }
 
-Status QuotaBook::CheckRoom(const Quotas& quotas, const std::string& key) {
+StatusOr<uint64_t> QuotaBook::RoomIn(const Quotas& quotas, const std::string& key) {
+  uint64_t room = UINT64_MAX;
   for (const auto& [row, quota] : quotas) {
     Account& account = accounts_.at(row);
     const absl::Time now = storage_.options().clock();
@@ -79,20 +80,21 @@ Status QuotaBook::CheckRoom(const Quotas& quotas, const std::string& key) {
                               Quoted(quota.holder), quota.signatures, Quoted(key), wait),
                         kQuotaExceeded);
     }
+    room = std::min(room, quota.signatures - account.used);
   }
-  return absl::OkStatus();
+  return room;
 }
 
-Status QuotaBook::Check(const Call& call, const std::string& key) {
+StatusOr<uint64_t> QuotaBook::Room(const Call& call, const std::string& key) {
   ASSIGN_OR_RETURN(const Quotas quotas, Open(call, key));
   const Lock lock(mutex_);
-  return CheckRoom(quotas, key);
+  return RoomIn(quotas, key);
 }
 
 StatusOr<Journal::Access> QuotaBook::Charge(const Call& call, const std::string& key) {
   ASSIGN_OR_RETURN(Quotas quotas, Open(call, key));
   const Lock lock(mutex_);
-  RETURN_IF_ERROR(CheckRoom(quotas, key));
+  RETURN_IF_ERROR(RoomIn(quotas, key).status());
   for (const auto& [row, quota] : quotas) {
     accounts_.at(row).used += 1;
   }

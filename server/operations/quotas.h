@@ -14,7 +14,8 @@ class QuotaBook {
  public:
   explicit QuotaBook(Storage& storage) : storage_(storage) {}
 
-  Status Check(const Call& call, const std::string& key);
+  // How many more signatures the caller may have. It fails in place of 0.
+  StatusOr<uint64_t> Room(const Call& call, const std::string& key);
   // Counts one signature in memory. The result stores that, and belongs with its ledger entry.
   StatusOr<Journal::Access> Charge(const Call& call, const std::string& key);
   void Refund(const Call& call, const std::string& key);
@@ -29,7 +30,7 @@ class QuotaBook {
   StatusOr<Quotas> Open(const Call& call, const std::string& key);
   StatusOr<Account> Read(const std::string& row, const Quota& quota);
   Status Write(Database& database, const std::string& row);
-  Status CheckRoom(const Quotas& quotas, const std::string& key) REQUIRES(mutex_);
+  StatusOr<uint64_t> RoomIn(const Quotas& quotas, const std::string& key) REQUIRES(mutex_);
 
   Storage& storage_;
   Mutex mutex_;  // Taken inside the journal's.

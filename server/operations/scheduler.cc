@@ -1,43 +1,65 @@
 #include "server/operations/scheduler.h"
 
 namespace leafsign {
+namespace {
+
+struct ThisThread {
+  const Scheduler* scheduler = nullptr;  // That it works for.
+  std::vector<Scheduler::Task> due;      // Their turn has come while it ran a task.
+};
+thread_local ThisThread this_thread;
+
+}  // namespace
+
+void Scheduler::Post(Task task) {
+  const std::string queue = task.queue;
+  if (std::optional<Task> due = turns_.Ask(queue, std::move(task))) {
+    this_thread.scheduler == this ? this_thread.due.push_back(*std::move(due))
+                                  : Start(*std::move(due));
+  }
+}
+
+void Scheduler::Start(Task task) {
+  threads_.Run([this, task = std::move(task)]() mutable { Work(std::move(task)); });
+}
+
+// Waking another thread takes as long as a quick signature. So a lone call keeps one thread from
+// its checks to its commit, and a busy queue keeps its threads.
+void Scheduler::Work(Task first) {
+  std::vector<Task>& due = this_thread.due;
+  due.push_back(std::move(first));
+  this_thread.scheduler = this;
+  while (!due.empty()) {
+    const Task task = std::move(due.back());
+    for (due.pop_back(); !due.empty(); due.pop_back()) {
+      Start(std::move(due.back()));
+    }
+    task.run();
+    if (std::optional<Task> next = turns_.End(task.queue)) {
+      due.push_back(*std::move(next));
+    }
+  }
+}
 
 StatusOr<Scheduler::Permit> Scheduler::Await(const std::string& queue,
                                              const std::function<bool()>& abandoned) {
-  constexpr std::chrono::milliseconds kPollInterval{50};
-  Lock lock(mutex_);
-  const Queues::iterator place = queues_.try_emplace(queue).first;
-  auto& [running, waiting] = place->second;
-  if (running < width_) {
-    ++running;
-    return Permit(*this, place);
+  Permit permit;
+  const auto granted = std::make_shared<std::promise<bool>>();
+  std::future<bool> answer = granted->get_future();
+  const auto stand_in = [granted, &abandoned, returned = permit.get_future().share()] {
+    granted->set_value(!abandoned());
+    returned.wait();
+  };
+  Post({queue, stand_in, abandoned});
+  if (!answer.get()) {
+    return Error(Code::kCancelled, "the call was cancelled while it waited for its turn");
   }
-  Waiter waiter;
-  waiting.push_back(&waiter);
-  while (!waiter.woken.wait_for(lock, kPollInterval, [&] { return waiter.admitted; })) {
-    lock.unlock();
-    const bool given_up = abandoned();
-    lock.lock();
-    if (given_up && !waiter.admitted) {
-      waiting.remove(&waiter);
-      return Error(Code::kCancelled, "the call was cancelled while it waited for its turn");
-    }
-  }
-  return Permit(*this, place);
+  return permit;
 }
 
-Scheduler::Permit::~Permit() {
-  if (scheduler_ == nullptr) {
-    return;
-  }
-  const Lock lock(scheduler_->mutex_);
-  auto& [running, waiting] = queue_->second;
-  if (!waiting.empty()) {
-    waiting.front()->admitted = true;
-    waiting.front()->woken.notify_one();
-    waiting.pop_front();
-  } else if (--running == 0) {
-    scheduler_->queues_.erase(queue_);
+void Scheduler::Sweep() {
+  for (const Task& task : turns_.Withdraw([](const Task& task) { return task.abandoned(); })) {
+    task.run();
   }
 }
 

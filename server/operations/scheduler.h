@@ -1,55 +1,43 @@
-// Shares the cores among keys. Each queue lets only a few of its calls compute at once, in the
-// order of their arrival. So a key with a hundred calls waiting gets no more than a key with two.
+// Shares the cores among keys. Each queue runs only a few of its tasks at once, in the order of
+// their arrival. So a key with a hundred calls waiting gets no more than a key with two.
 #pragma once
 
-#include <condition_variable>
-#include <functional>
-#include <list>
-#include <map>
+#include <future>
 
-#include "common/mutex.h"
 #include "common/status.h"
+#include "common/turns.h"
+#include "server/operations/thread_pool.h"
 
 namespace leafsign {
 
 // Safe to call from several threads.
 class Scheduler {
-  struct Waiter {
-    std::condition_variable woken;
-    bool admitted = false;
-  };
-  struct Queue {
-    unsigned running = 0;
-    std::list<Waiter*> waiting;
-  };
-  using Queues = std::map<std::string, Queue>;
-
  public:
-  // The right to compute, while it lives.
-  class Permit {
-   public:
-    Permit(Permit&& other) noexcept
-        : scheduler_(std::exchange(other.scheduler_, nullptr)), queue_(other.queue_) {}
-    Permit& operator=(Permit&&) = delete;
-    ~Permit();
-
-   private:
-    friend class Scheduler;
-    Permit(Scheduler& scheduler, Queues::iterator queue) : scheduler_(&scheduler), queue_(queue) {}
-
-    Scheduler* scheduler_;
-    Queues::iterator queue_;
+  struct Task {
+    std::string queue;
+    std::function<void()> run;
+    // Once this is true, `run` must be quick, and may be called before its turn.
+    std::function<bool()> abandoned = [] { return false; };
   };
 
-  explicit Scheduler(unsigned width) : width_(width) {}
+  explicit Scheduler(unsigned width) : turns_(width) {}
 
-  // Fails soon after `abandoned` turns true.
+  // What a task posts starts only when that task has ended, and if possible on its thread.
+  void Post(Task task);
+
+  // For work that has a thread of its own, which has the turn while the permit lives.
+  using Permit = std::promise<void>;
   StatusOr<Permit> Await(const std::string& queue, const std::function<bool()>& abandoned);
 
+  // Runs the tasks that are abandoned, so that they need not wait for slow ones.
+  void Sweep();
+
  private:
-  unsigned width_;
-  Mutex mutex_;
-  Queues queues_ ABSL_GUARDED_BY(mutex_);  // Only those in use.
+  void Start(Task task);
+  void Work(Task first);
+
+  Turns<Task> turns_;
+  ThreadPool threads_;
 };
 
 }  // namespace leafsign

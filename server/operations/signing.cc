@@ -1,12 +1,13 @@
 #include "server/operations/signing.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/strip.h>
 
 #include <ranges>
 
 #include "api/ledger_chain.h"
 #include "api/limits.h"
+#include "common/baton.h"
+#include "common/under_way.h"
 #include "server/operations/key_status.h"
 #include "server/operations/signature_maker.h"
 #include "server/state/allocator/receipts.h"
@@ -16,70 +17,17 @@ namespace {
 
 // The ledger keeps a rapid signature's counter, so that a retry need not search again.
 constexpr const char* kCounterDetail = "counter ";
+// A batch starts this many items at a time, so that other calls on their key come in between.
+constexpr size_t kItemsAtOnce = 64;
 
 std::string Sha256(const Message& message) { return AsString(Sha256Of({}, message)); }
 
-// A signature that is not yet released. A retry's has no ticket, and needs no entry.
-struct Unreleased {
-  v1::SignResponse response;
-  std::optional<Ticket> ticket = {};
-  Ledger::Draft draft = {};
-};
-
-StatusOr<Unreleased> SignAfresh(Store& store, const Call& call, const v1::SignRequest& request,
-                                HeldKey& key, SignatureMaker& maker, Ledger::Draft draft,
-                                Demand demand) {
-  // Any long work on trees comes before the ticket, so that a caller who gives up costs no leaf.
-  if (const std::optional<uint64_t> likely_leaf = key.UnusedLeaf()) {
-    RETURN_IF_ERROR(maker.ProofOf(*likely_leaf).status());
-  }
-  if (call.abandoned()) {
-    return Error(Code::kCancelled, "the call was cancelled before it was signed");
-  }
-  ASSIGN_OR_RETURN(const Journal::Access charge, store.quotas().Charge(call, request.key()));
-  absl::Cleanup refund = [&] { store.quotas().Refund(call, request.key()); };
-  StatusOr<Ticket> taken = key.TakeTicket(std::move(demand));
-  RETURN_IF_ERROR(Explained(key, taken.status()));
-  Ticket& ticket = *taken;
-  std::move(refund).Cancel();
-
-  const StatusOr<std::string> counter = maker.FindCounter(ticket.leaf());
-  if (!counter.ok()) {
-    RETURN_IF_ERROR(store.journal().Write(charge));  // A burned leaf counts against the quota too.
-    return counter.status();
-  }
-  ASSIGN_OR_RETURN(v1::SignResponse response, maker.Sign(request, ticket.leaf(), *counter));
-  if (key.algorithm().stateful()) {
-    store.builder().NoteUse(key, ticket.leaf());
-    response.set_remaining(ticket.remaining());
-    response.set_receipt(MakeReceipt(store, key, ticket.leaf()));
-    response.set_receipt_series(ReceiptSeriesOf(store));
-    draft.entry.set_leaf_index(ticket.leaf());
-    draft.entry.set_detail(counter->empty() ? "" : kCounterDetail + Hex(*counter));
-  }
-  draft.entry.set_signature_sha256(Sha256(MessageFrom(AsBytes(response.signature()))));
-  draft.also = [&key, charge](Database& database) -> Status {
-    RETURN_IF_ERROR(charge(database));
-    return database.Run(
-        "INSERT INTO counts VALUES (?, 1) ON CONFLICT DO UPDATE SET signatures = signatures + 1",
-        {key.pair().id()});
-  };
-  return Unreleased{std::move(response), std::move(ticket), std::move(draft)};
+Status Cancelled() {
+  return Error(Code::kCancelled, "the call was cancelled before it was signed");
 }
 
-// The only use of a leaf without a ticket. It releases nothing but the bytes that were released
-// before.
-StatusOr<Unreleased> SignAgain(const v1::SignRequest& request, const HeldKey& key,
-                               SignatureMaker& maker, const v1::LedgerEntry& earlier) {
-  const std::string counter =
-      FromHex(std::string(absl::StripPrefix(earlier.detail(), kCounterDetail))).value_or("");
-  ASSIGN_OR_RETURN(v1::SignResponse response, maker.Sign(request, earlier.leaf_index(), counter));
-  if (Sha256(MessageFrom(AsBytes(response.signature()))) != earlier.signature_sha256()) {
-    return maker.Fault("differs from the one in the ledger");
-  }
-  response.set_remaining(Describe(key).remaining());
-  return Unreleased{std::move(response)};
-}
+// Not the key's own, where a request that is refused would wait for slow signatures.
+std::string CheckingQueueOf(const Call& call) { return "checking for " + call.caller; }
 
 std::string DetailOf(const v1::SignRequest& request) {
   const Prehash* prehash = FindPrehash(request.prehash()).value_or(nullptr);
@@ -91,14 +39,13 @@ std::string DetailOf(const v1::SignRequest& request) {
 
 // Empty for a request without an ID. The lineage stands for the key's name, which may be reused.
 // The ID is not hashed, so that IDs that ascend keep their order in the index.
-std::string RetryKeyOf(Store& store, const Call& call, const v1::SignRequest& request) {
+std::string RetryKeyOf(const HeldKey& key, const Call& call, const v1::SignRequest& request) {
   constexpr size_t kSize = 16;
-  const StatusOr<HeldKey*> key = store.keys().Find(request.key(), 0);
-  if (request.request_id().empty() || !key.ok()) {
+  if (request.request_id().empty()) {
     return "";
   }
-  const Bytes digest = Sha256Of({AsBytes((*key)->pair().lineage()),
-                                 ToBigEndian(call.caller.size(), 4), AsBytes(call.caller)});
+  const Bytes digest = Sha256Of(
+      {AsBytes(key.pair().lineage()), ToBigEndian(call.caller.size(), 4), AsBytes(call.caller)});
   return AsString(digest).substr(0, kSize) + request.request_id();
 }
 
@@ -144,99 +91,258 @@ StatusOr<HeldKey*> CheckedKey(Store& store, const v1::SignRequest& request) {
   return key;
 }
 
-StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& order,
-                            const std::string& retry_key) {
-  const v1::SignRequest& request = *order.request;
-  ASSIGN_OR_RETURN(HeldKey * key, CheckedKey(store, request));
+// One request on its way. Each step hands it on to a queue, so it holds no thread while it waits:
+// Start, its ID's turn, Prepare, the key's turn, SignAfresh, the ledger's commit, Release.
+class Signing : public std::enable_shared_from_this<Signing> {
+ public:
+  Signing(Store& store, const Call& call, SignOrder order, Signed done)
+      : store_(store),
+        call_(call),
+        request_(*order.request),
+        order_(std::move(order)),
+        done_(std::move(done)) {}
 
-  v1::LedgerEntry entry = Act(call.caller, kSignAction, DetailOf(request));
-  entry.set_request_id(request.request_id());
-  entry.set_message_sha256(Sha256(order.message));
-  ASSIGN_OR_RETURN(const auto earlier, FindEarlier(store, entry, retry_key, request.key_version()));
-  if (earlier) {
-    ASSIGN_OR_RETURN(key, store.keys().Find(request.key(), earlier->key_version()));
+  // After the receipts have been acted on. True if it is now in its key's queue for a ticket.
+  bool Start();
+
+  // A batch's items on one key take their tickets, and enter the ledger, in order. The wait is
+  // short, since an earlier item is ahead in the same queue and so is running.
+  struct Predecessor {
+    Baton::Passed ticket;
+    Baton::Passed entry;
+  };
+  // Before Start. The result is for the next item.
+  Predecessor Follow(const Predecessor& earlier) {
+    return {ticket_baton_.Follow(earlier.ticket), entry_baton_.Follow(earlier.entry)};
   }
-  const bool again = earlier && earlier->has_leaf_index();
-  RETURN_IF_ERROR(again ? absl::OkStatus() : store.quotas().Check(call, request.key()));
-  Demand demand = again ? nullptr : key->AddDemand();
-  std::optional<Ledger::Expectation> expected;
-  if (key->algorithm().stateful() && key->pair().rapid_effort() == 0) {
-    expected.emplace(store.ledger());
+
+ private:
+  using Step = Status (Signing::*)();
+  bool Run(Step step);
+  Scheduler::Task TaskFor(std::string queue, Step step);
+  Status Prepare();
+  Status Compute();
+  Status SignAfresh(SignatureMaker& maker);
+  Status SignAgain(SignatureMaker& maker, const v1::LedgerEntry& earlier);
+  void Record(Journal::Access charge);
+  void Release(const Status& outcome);
+
+  Store& store_;
+  const Call& call_;
+  const v1::SignRequest& request_;
+  const SignOrder order_;
+  const Signed done_;
+
+  HeldKey* key_ = nullptr;
+  std::string retry_key_;  // Unless it is empty, this request has its ID's turn.
+  v1::LedgerEntry entry_;
+  std::optional<v1::LedgerEntry> repeated_;  // An earlier request's, whose leaf signs again.
+  Demand demand_;
+  std::optional<Ledger::Expectation> expected_;
+  Baton ticket_baton_;
+  Baton entry_baton_;
+  std::optional<Ticket> ticket_;
+  v1::SignResponse response_;
+};
+
+// A step that succeeds has handed the request on, and must not touch it again.
+bool Signing::Run(Step step) {
+  const Status outcome = call_.abandoned() ? Cancelled() : (this->*step)();
+  if (!outcome.ok()) {
+    Release(outcome);
   }
-  ASSIGN_OR_RETURN(const auto permit, store.scheduler().Await(request.key(), call.abandoned));
-  RETURN_IF_ERROR(CheckUsable(*key));
-  ASSIGN_OR_RETURN(Secret seeds, key->Seeds());
-  SignatureMaker maker(store, call, *key, std::move(seeds), order.message);
-  return again ? SignAgain(request, *key, maker, *earlier)
-               : SignAfresh(store, call, request, *key, maker,
-                            {key->About(std::move(entry)), retry_key}, std::move(demand));
+  return outcome.ok();
 }
 
-// Makes the entries durable, and only then lets the signatures go.
-void Release(Store& store, std::vector<StatusOr<Unreleased>>& held,
-             std::vector<StatusOr<v1::SignResponse>>& results) {
+Scheduler::Task Signing::TaskFor(std::string queue, Step step) {
+  return {std::move(queue), [self = shared_from_this(), step] { self->Run(step); },
+          [this] { return call_.abandoned(); }};
+}
+
+bool Signing::Start() {
+  const StatusOr<HeldKey*> key = CheckedKey(store_, request_);
+  if (!key.ok()) {
+    Release(key.status());
+    return false;
+  }
+  key_ = *key;
+  retry_key_ = RetryKeyOf(*key_, call_, request_);
+  const bool has_turn =
+      retry_key_.empty() ||
+      store_.request_ids().Ask(retry_key_, TaskFor(CheckingQueueOf(call_), &Signing::Prepare));
+  return has_turn && Run(&Signing::Prepare) && !repeated_;
+}
+
+Status Signing::Prepare() {
+  entry_ = Act(call_.caller, kSignAction, DetailOf(request_));
+  entry_.set_request_id(request_.request_id());
+  entry_.set_message_sha256(Sha256(order_.message));
+  ASSIGN_OR_RETURN(const auto earlier,
+                   FindEarlier(store_, entry_, retry_key_, request_.key_version()));
+  if (earlier) {
+    ASSIGN_OR_RETURN(key_, store_.keys().Find(request_.key(), earlier->key_version()));
+  }
+  if (earlier && earlier->has_leaf_index()) {
+    repeated_ = earlier;
+  } else {
+    ASSIGN_OR_RETURN(const uint64_t room, store_.quotas().Room(call_, request_.key()));
+    demand_ = key_->AddDemand(room);
+    if (key_->algorithm().stateful() && key_->pair().rapid_effort() == 0) {
+      expected_.emplace(store_.ledger());
+    }
+  }
+  store_.scheduler().Post(TaskFor(request_.key(), &Signing::Compute));
+  return absl::OkStatus();
+}
+
+Status Signing::Compute() {
+  RETURN_IF_ERROR(CheckUsable(*key_));
+  ASSIGN_OR_RETURN(Secret seeds, key_->Seeds());
+  SignatureMaker maker(store_, call_, *key_, std::move(seeds), order_.message);
+  return repeated_ ? SignAgain(maker, *repeated_) : SignAfresh(maker);
+}
+
+Status Signing::SignAfresh(SignatureMaker& maker) {
+  // Any long work on trees comes before the ticket, so that a caller who gives up costs no leaf.
+  if (const std::optional<uint64_t> likely_leaf = key_->UnusedLeaf()) {
+    RETURN_IF_ERROR(maker.ProofOf(*likely_leaf).status());
+  }
+  ticket_baton_.Await();
+  RETURN_IF_ERROR(call_.abandoned() ? Cancelled() : absl::OkStatus());
+  ASSIGN_OR_RETURN(Journal::Access charge, store_.quotas().Charge(call_, request_.key()));
+  StatusOr<Ticket> taken = key_->TakeTicket(std::move(demand_));
+  if (!taken.ok()) {
+    store_.quotas().Refund(call_, request_.key());
+    return Explained(*key_, taken.status());
+  }
+  const Ticket& ticket = ticket_.emplace(*std::move(taken));
+  ticket_baton_.Pass();
+  if (key_->RunsLow()) {
+    // A failure shows in the store's health, and in the next reservation.
+    store_.scheduler().Post(
+        {"reserving for " + request_.key(), [key = key_] { key->ReserveAhead().IgnoreError(); }});
+  }
+
+  const StatusOr<std::string> counter = maker.FindCounter(ticket.leaf());
+  if (!counter.ok()) {
+    RETURN_IF_ERROR(store_.journal().Write(charge));  // A burned leaf counts against the quota too.
+    return counter.status();
+  }
+  ASSIGN_OR_RETURN(response_, maker.Sign(request_, ticket.leaf(), *counter));
+  if (key_->algorithm().stateful()) {
+    store_.builder().NoteUse(*key_, ticket.leaf());
+    response_.set_remaining(ticket.remaining());
+    response_.set_receipt(MakeReceipt(store_, *key_, ticket.leaf()));
+    response_.set_receipt_series(ReceiptSeriesOf(store_));
+    entry_.set_leaf_index(ticket.leaf());
+    entry_.set_detail(counter->empty() ? "" : kCounterDetail + Hex(*counter));
+  }
+  entry_.set_signature_sha256(Sha256(MessageFrom(AsBytes(response_.signature()))));
+  Record(std::move(charge));
+  return absl::OkStatus();
+}
+
+// The only use of a leaf without a ticket. It releases nothing but the bytes that were released
+// before.
+Status Signing::SignAgain(SignatureMaker& maker, const v1::LedgerEntry& earlier) {
+  const std::string counter =
+      FromHex(std::string(absl::StripPrefix(earlier.detail(), kCounterDetail))).value_or("");
+  ASSIGN_OR_RETURN(response_, maker.Sign(request_, earlier.leaf_index(), counter));
+  if (Sha256(MessageFrom(AsBytes(response_.signature()))) != earlier.signature_sha256()) {
+    return maker.Fault("differs from the one in the ledger");
+  }
+  response_.set_remaining(Describe(*key_).remaining());
+  Release(absl::OkStatus());
+  return absl::OkStatus();
+}
+
+// The signature goes only once its entry is durable.
+void Signing::Record(Journal::Access charge) {
+  const auto also = [key = key_, charge = std::move(charge)](Database& database) -> Status {
+    RETURN_IF_ERROR(charge(database));
+    return database.Run(
+        "INSERT INTO counts VALUES (?, 1) ON CONFLICT DO UPDATE SET signatures = signatures + 1",
+        {key->pair().id()});
+  };
   std::vector<Ledger::Draft> drafts;
-  for (StatusOr<Unreleased>& one : held) {
-    if (one.ok() && one->ticket) {
-      drafts.push_back(std::move(one->draft));
-    }
+  drafts.push_back({key_->About(std::move(entry_)), retry_key_, also});
+  expected_.reset();
+  Baton baton = std::exchange(entry_baton_, {});  // Release may run before Enqueue returns.
+  baton.Await();
+  const bool first = store_.ledger().Enqueue(
+      std::move(drafts), std::bind_front(&Signing::Release, shared_from_this()));
+  baton.Pass();
+  if (first) {
+    store_.scheduler().Post(
+        {"committing the ledger", [&ledger = store_.ledger()] { ledger.Commit(); }});
   }
-  const Status recorded =
-      drafts.empty() ? absl::OkStatus() : store.ledger().Record(std::move(drafts));
-  for (StatusOr<Unreleased>& one : held) {
-    if (!one.ok() || !recorded.ok()) {
-      results.emplace_back(one.ok() ? recorded : one.status());
-      continue;
-    }
-    if (std::optional<Ticket>& ticket = one->ticket) {
-      std::move(*ticket).Redeem();
-    }
-    results.emplace_back(std::move(one->response));
+}
+
+void Signing::Release(const Status& outcome) {
+  if (ticket_ && outcome.ok()) {
+    std::move(*ticket_).Redeem();
   }
-  held.clear();
+  ticket_baton_.Pass();
+  entry_baton_.Pass();
+  ticket_.reset();
+  demand_.reset();
+  expected_.reset();
+  if (auto duplicate = retry_key_.empty() ? std::nullopt : store_.request_ids().End(retry_key_)) {
+    store_.scheduler().Post(*std::move(duplicate));
+  }
+  done_(outcome.ok() ? StatusOr<v1::SignResponse>(std::move(response_)) : outcome);
 }
 
 }  // namespace
 
 Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request) {
   RETURN_IF_ERROR(CheckReceipts(store, call, request));
-  RETURN_IF_ERROR(CheckedKey(store, request).status());
-  ASSIGN_OR_RETURN(const auto earlier, store.ledger().FindRetry(RetryKeyOf(store, call, request)));
-  return earlier ? absl::OkStatus() : store.quotas().Check(call, request.key());
+  ASSIGN_OR_RETURN(const HeldKey* key, CheckedKey(store, request));
+  ASSIGN_OR_RETURN(const auto earlier, store.ledger().FindRetry(RetryKeyOf(*key, call, request)));
+  return earlier ? absl::OkStatus() : store.quotas().Room(call, request.key()).status();
+}
+
+void BeginSigning(Store& store, const Call& call, const v1::SignRequest& request, Signed done) {
+  store.scheduler().Post(
+      {CheckingQueueOf(call), [&, done = std::move(done)] {
+         Status sound = CheckMessage(request.has_message(), request.message());
+         if (sound = sound.ok() ? CheckReceipts(store, call, request) : sound; !sound.ok()) {
+           done(sound);
+           return;
+         }
+         const SignOrder order = {&request, MessageFrom(AsBytes(request.message()))};
+         std::make_shared<Signing>(store, call, order, done)->Start();
+       }});
 }
 
 std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
                                              std::span<const SignOrder> orders) {
-  std::vector<std::string> retry_keys;
   for (const SignOrder& order : orders) {
     // Any receipt may lock every key, so all are read before anything is signed.
     if (const Status acted = CheckReceipts(store, call, *order.request); !acted.ok()) {
       return std::vector<StatusOr<v1::SignResponse>>(orders.size(), acted);
     }
-    retry_keys.push_back(RetryKeyOf(store, call, *order.request));
   }
-  std::set<std::string> distinct(retry_keys.begin(), retry_keys.end());
-  distinct.erase("");
-  // A duplicate in another call waits, and then finds this call's entry.
-  const Claims<std::string>::Hold hold(store.request_ids(), std::move(distinct));
-
-  std::vector<StatusOr<v1::SignResponse>> results;
-  std::vector<StatusOr<Unreleased>> held;
-  std::set<std::string_view> held_keys;
+  std::vector<StatusOr<v1::SignResponse>> results(orders.size());
+  UnderWay under_way;
+  std::map<std::string_view, Signing::Predecessor> last_items;  // By key.
   for (size_t i = 0; i < orders.size(); ++i) {
-    if (!retry_keys[i].empty() && !held_keys.insert(retry_keys[i]).second) {
-      Release(store, held, results);  // So must a duplicate within this call.
+    if (i % kItemsAtOnce == 0) {
+      under_way.AwaitAtMost(kItemsAtOnce);
     }
-    held.push_back(Fulfil(store, call, orders[i], retry_keys[i]));
+    under_way.Begin();
+    const auto keep = [&, i](StatusOr<v1::SignResponse> result) {
+      results[i] = std::move(result);
+      under_way.End();
+    };
+    const auto signing = std::make_shared<Signing>(store, call, orders[i], keep);
+    Signing::Predecessor& last = last_items[orders[i].request->key()];
+    if (Signing::Predecessor own = signing->Follow(last); signing->Start()) {
+      last = std::move(own);
+    }
   }
-  Release(store, held, results);
+  under_way.AwaitAtMost(0);
   return results;
-}
-
-StatusOr<v1::SignResponse> Sign(Store& store, const Call& call, const v1::SignRequest& request) {
-  RETURN_IF_ERROR(CheckMessage(request.has_message(), request.message()));
-  const SignOrder order = {&request, MessageFrom(AsBytes(request.message()))};
-  return std::move(Sign(store, call, {&order, 1}).front());
 }
 
 }  // namespace leafsign

@@ -15,10 +15,13 @@ struct SignOrder {
 // Acts on the receipt, and checks all that does not depend on the message.
 Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request);
 
-// One result for each order. Their ledger entries share a commit.
+using Signed = std::function<void(StatusOr<v1::SignResponse>)>;
+// Returns at once. `done` is called on another thread, and the other arguments must last until
+// then.
+void BeginSigning(Store& store, const Call& call, const v1::SignRequest& request, Signed done);
+
+// One result for each order. They are signed side by side, but take their leaves in order.
 std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
                                              std::span<const SignOrder> orders);
-
-StatusOr<v1::SignResponse> Sign(Store& store, const Call& call, const v1::SignRequest& request);
 
 }  // namespace leafsign

@@ -1,7 +1,6 @@
 // An open store, with what its operations share. Each of those has a file in this folder.
 #pragma once
 
-#include "common/claims.h"
 #include "server/operations/quotas.h"
 #include "server/operations/scheduler.h"
 #include "server/operations/searches.h"
@@ -10,7 +9,7 @@
 
 namespace leafsign {
 
-// Safe to call from several threads. It has none of its own.
+// Safe to call from several threads. Its only own threads are the scheduler's.
 class Store final : public KeyStore {
  public:
   // It repairs a journal that turns out to be damaged. A replica that could read its keys, but
@@ -28,7 +27,8 @@ class Store final : public KeyStore {
   Searches& searches() { return searches_; }
   Scheduler& scheduler() { return scheduler_; }
   QuotaBook& quotas() { return quotas_; }
-  Claims<std::string>& request_ids() { return request_ids_; }
+  // Requests with the same ID take turns, so that the later one finds the entry of the earlier.
+  Turns<Scheduler::Task>& request_ids() { return request_ids_; }
   // The daemon is about to end.
   std::atomic<bool>& stopping() { return stopping_; }
 
@@ -41,11 +41,11 @@ class Store final : public KeyStore {
   TreeStore trees_{*this};
   TreeBuilder builder_{*this, trees_};
   Searches searches_;
-  Scheduler scheduler_{options().threads};
   QuotaBook quotas_{*this};
-  Claims<std::string> request_ids_;
+  Turns<Scheduler::Task> request_ids_{1};
   std::atomic<unsigned> long_signatures_ = 0;
   std::atomic<bool> stopping_ = false;
+  Scheduler scheduler_{options().threads};  // Last, so that its tasks end before the rest goes.
 };
 
 }  // namespace leafsign

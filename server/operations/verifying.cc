@@ -53,13 +53,10 @@ Status CheckVerifyRequest(Store& store, const v1::VerifyRequest& request) {
   return SetFor(candidates, request).status();
 }
 
-StatusOr<v1::VerifyResponse> Verify(Store& store, const Call& call,
-                                    const v1::VerifyRequest& request, const Message& message) {
+StatusOr<v1::VerifyResponse> Verify(Store& store, const v1::VerifyRequest& request,
+                                    const Message& message) {
   ASSIGN_OR_RETURN(const Candidates candidates, CandidatesFor(store, request));
   ASSIGN_OR_RETURN(const KeySet set, SetFor(candidates, request));
-  // Not the key's own queue, where it would wait for slow signatures.
-  ASSIGN_OR_RETURN(const auto permit,
-                   store.scheduler().Await("verifying for " + call.caller, call.abandoned));
   const std::optional<size_t> signer = set.FindSigner(
       store.options().code_path, message, AsBytes(request.signature()), AsBytes(request.counter()));
   v1::VerifyResponse response;

@@ -9,7 +9,7 @@ namespace leafsign {
 Status CheckVerifyRequest(Store& store, const v1::VerifyRequest& request);
 
 // Works from memory, so also with a locked or disabled key, and while the disk is failing.
-StatusOr<v1::VerifyResponse> Verify(Store& store, const Call& call,
-                                    const v1::VerifyRequest& request, const Message& message);
+StatusOr<v1::VerifyResponse> Verify(Store& store, const v1::VerifyRequest& request,
+                                    const Message& message);
 
 }  // namespace leafsign

@@ -1,22 +1,21 @@
 #include "server/rpc/acceptor.h"
 
 #include <absl/strings/str_replace.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "server/state/anchor/heartbeat.h"
-
 namespace leafsign {
 namespace {
 
 constexpr size_t kMostStrangers = 512;
+constexpr uint64_t kMostBytesOfStrangers = uint64_t{16} << 20;  // Of all together.
 constexpr int kPollMilliseconds = 20;
 constexpr int kUnacknowledgedMilliseconds = 20'000;  // As gRPC's own listener has it.
-constexpr absl::Duration kWarningInterval = absl::Seconds(10);
+constexpr std::string_view kTooMany = "there are too many TCP connections";
 
 void SetOption(int socket, int level, int option, int value) {
   setsockopt(socket, level, option, &value, sizeof value);
@@ -82,7 +81,12 @@ void Acceptor::Run(const std::stop_token& stop) {
   for (const File& listener : listeners_) {
     waits.push_back({listener.descriptor(), POLLIN, 0});
   }
-  while (!stop.stop_requested()) {
+  for (auto bounded_at = std::chrono::steady_clock::now(); !stop.stop_requested();) {
+    if (const auto now = std::chrono::steady_clock::now();
+        now - bounded_at >= std::chrono::milliseconds(kPollMilliseconds)) {
+      bounded_at = now;
+      BoundStrangersBytes();
+    }
     if (poll(waits.data(), waits.size(), kPollMilliseconds) <= 0) {
       continue;
     }
@@ -112,16 +116,15 @@ bool Acceptor::Admit(int descriptor, const SocketAddress& peer) {
     return descriptor >= descriptor_limit_ / 2 || strangers_.size() >= kMostStrangers;
   };
   if (crowded()) {
-    std::erase_if(strangers_, [](const auto& stranger) {
-      return !HasInode(stranger.second.descriptor, stranger.second.inode);
-    });
+    ForgetClosed();
   }
-  if (crowded()) {
-    DropOldestStranger();
+  if (crowded() && !strangers_.empty()) {
+    const auto number_of = [](const auto& stranger) { return stranger.second.number; };
+    Drop(std::ranges::min_element(strangers_, {}, number_of), kTooMany);
   }
   struct stat facts = {};
   if (descriptor >= descriptor_limit_ / 4 * 3 || fstat(descriptor, &facts) != 0) {
-    NoteDrop();
+    NoteDrop(kTooMany);
     return false;
   }
   strangers_[fmt::format("{}:{}", peer.host(), peer.port())] = {descriptor, facts.st_ino,
@@ -129,27 +132,47 @@ bool Acceptor::Admit(int descriptor, const SocketAddress& peer) {
   return true;
 }
 
-void Acceptor::DropOldestStranger() {
-  const auto oldest = std::ranges::min_element(
-      strangers_, {}, [](const auto& stranger) { return stranger.second.number; });
-  if (oldest == strangers_.end()) {
-    return;
+// gRPC does not say how much of a message it holds, but that cannot be more than has come. The
+// connections that have sent the most are ended first.
+void Acceptor::BoundStrangersBytes() {
+  const Lock lock(mutex_);
+  ForgetClosed();
+  std::multimap<uint64_t, Strangers::iterator> by_bytes;
+  for (auto stranger = strangers_.begin(); stranger != strangers_.end(); ++stranger) {
+    tcp_info facts = {};
+    socklen_t size = sizeof facts;
+    getsockopt(stranger->second.descriptor, IPPROTO_TCP, TCP_INFO, &facts, &size);
+    by_bytes.emplace(facts.tcpi_bytes_received, stranger);
   }
-  // Through a copy, which cannot turn into another file between the check and the shutdown.
-  const File copy(fcntl(oldest->second.descriptor, F_DUPFD_CLOEXEC, 0), "");
-  if (HasInode(copy.descriptor(), oldest->second.inode)) {
-    shutdown(copy.descriptor(), SHUT_RDWR);
-    NoteDrop();
+  uint64_t total = 0;
+  for (const auto& [bytes, stranger] : by_bytes) {
+    total += bytes;
+    if (total > kMostBytesOfStrangers) {
+      Drop(stranger, "TCP connections without credentials have sent too much");
+    }
   }
-  strangers_.erase(oldest);
 }
 
-void Acceptor::NoteDrop() {
+void Acceptor::ForgetClosed() {
+  std::erase_if(strangers_, [](const auto& stranger) {
+    return !HasInode(stranger.second.descriptor, stranger.second.inode);
+  });
+}
+
+void Acceptor::Drop(Strangers::iterator stranger, std::string_view why) {
+  // Through a copy, which cannot turn into another file between the check and the shutdown.
+  const File copy(fcntl(stranger->second.descriptor, F_DUPFD_CLOEXEC, 0), "");
+  if (HasInode(copy.descriptor(), stranger->second.inode)) {
+    shutdown(copy.descriptor(), SHUT_RDWR);
+    NoteDrop(why);
+  }
+  strangers_.erase(stranger);
+}
+
+void Acceptor::NoteDrop(std::string_view why) {
   ++dropped_;
-  if (Uptime() - warned_at_ >= kWarningInterval) {
-    warned_at_ = Uptime();
-    spdlog::warn("there are too many TCP connections; {} have been dropped so far",
-                 dropped_.load());
+  if (warnings_.Allows()) {
+    spdlog::warn("{}; {} have been dropped so far", why, dropped_.load());
   }
 }
 

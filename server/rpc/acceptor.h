@@ -2,13 +2,13 @@
 // descriptor left for its store, and then stops for good.
 #pragma once
 
-#include <absl/time/time.h>
 #include <grpcpp/server_builder.h>
 
 #include <map>
 #include <thread>
 
 #include "common/mutex.h"
+#include "common/throttle.h"
 #include "server/rpc/sockets.h"
 
 namespace leafsign {
@@ -25,9 +25,9 @@ class Acceptor {
   void Stop() { thread_ = {}; }
 
   // The connection from this peer, as gRPC names it, has carried a call with good credentials.
-  // Until then it is a stranger's, and makes way for a newer one when there are too many.
+  // Until then it is a stranger's, and is ended when strangers are too many or have sent too much.
   void NoteCredentials(const std::string& peer);
-  // How many have been refused or ended for that reason.
+  // How many have been refused or ended.
   uint64_t dropped() const { return dropped_; }
 
  private:
@@ -36,20 +36,23 @@ class Acceptor {
     ino_t inode;  // gRPC closes the descriptor, and its number may then be any file's.
     uint64_t number;
   };
+  using Strangers = std::map<std::string, Stranger>;  // By HOST:PORT.
 
   void Run(const std::stop_token& stop);
   bool Admit(int descriptor, const SocketAddress& peer);
-  void DropOldestStranger() REQUIRES(mutex_);
-  void NoteDrop() REQUIRES(mutex_);
+  void BoundStrangersBytes();
+  void ForgetClosed() REQUIRES(mutex_);
+  void Drop(Strangers::iterator stranger, std::string_view why) REQUIRES(mutex_);
+  void NoteDrop(std::string_view why);
 
   int descriptor_limit_;
   std::vector<File> listeners_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> server_;
   std::atomic<uint64_t> dropped_ = 0;
+  Throttle warnings_{std::chrono::seconds(10)};
   Mutex mutex_;
   uint64_t accepted_ ABSL_GUARDED_BY(mutex_) = 0;
-  absl::Time warned_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
-  std::map<std::string, Stranger> strangers_ ABSL_GUARDED_BY(mutex_);  // By HOST:PORT.
+  Strangers strangers_ ABSL_GUARDED_BY(mutex_);
   std::jthread thread_;
 };
 

@@ -1,99 +1,125 @@
 #include "server/rpc/gate.h"
 
-#include <absl/cleanup/cleanup.h>
-
-#include "api/limits.h"
-#include "api/reasons.h"
-#include "api/rpc.h"
+#include <spdlog/spdlog.h>
 
 namespace leafsign {
 namespace {
 
-// A call takes one place, and one more for each MiB that it holds in memory.
-int64_t PlacesFor(const google::protobuf::Message* request) {
-  const size_t size = request != nullptr ? request->ByteSizeLong() : kLargestMessage;
-  return static_cast<int64_t>(1 + (size >> 20));
-}
+using Access = Method::Access;
+
+constexpr int64_t kPlacesOfStream = 5;
 
 }  // namespace
 
-Status CheckKnownFields(const google::protobuf::Message& request) {
-  const auto& unknown = request.GetReflection()->GetUnknownFields(request);
-  if (!unknown.empty()) {
-    return Error(Code::kInvalidArgument,
-                 "{} has no field {} in this release; upgrade leafsignd, or leave it out",
-                 request.GetDescriptor()->name(), unknown.field(0).number());
+void Gate::Receive(const std::shared_ptr<Exchange>& exchange) {
+  const auto refuse = [&](const Status& why) { exchange->Finish(why, nullptr, [](bool) {}); };
+  const auto found = options_.methods.table().find(exchange->context().method());
+  if (found == options_.methods.table().end()) {
+    refuse(Error(Code::kUnimplemented, "this release has no method {}",
+                 Quoted(exchange->context().method())));
+    return;
   }
-  return absl::OkStatus();
-}
-
-Status AuthorizedCall::Allow(const Need& need) const {
-  RETURN_IF_ERROR(rules_->Check(names_, need));
-  return LookFor(need);
-}
-
-Status AuthorizedCall::CatchUp() const {
-  if (!caught_up_) {
-    caught_up_ = store_->witness().CheckInTouch();
-    caught_up_->Update(caught_up_->ok() ? store_->Follow() : absl::OkStatus());
+  const Method& method = found->second;
+  const StatusOr<AuthorizedCall*> call = Open(method, exchange);
+  if (!call.ok()) {
+    Observe(method, absl::Now(), call.status());
+    refuse(call.status());
+  } else if (method.descriptor->client_streaming()) {
+    Admit(method, **call, /*has_request=*/true);
+  } else if (method.access == Access::kAnyone) {  // Strangers must not hold one another up.
+    (*call)->BeginRead(std::bind_front(&Gate::Admit, this, std::cref(method), std::ref(**call)));
+  } else {
+    ReadInTurn(method, **call);
   }
-  return *caught_up_;
 }
 
-// Another replica may have made the key just now.
-Status AuthorizedCall::LookFor(const Need& need) const {
-  const bool unknown = store_->witness().shared() && need.scope == Need::Scope::kOneKey &&
-                       absl::IsNotFound(store_->keys().Find(std::string(need.key), 0).status());
-  return unknown ? CatchUp() : absl::OkStatus();
-}
+StatusOr<AuthorizedCall*> Gate::Open(const Method& method,
+                                     const std::shared_ptr<Exchange>& exchange) {
+  auto made = std::make_unique<AuthorizedCall>();
+  AuthorizedCall& call = *made;
+  call.exchange_ = exchange;
+  call.rules_ = options_.rules.rules();
+  if (method.access != Access::kAnyone) {
+    ASSIGN_OR_RETURN(call.names_, authenticator_.Identify(*call.rules_, exchange->context(),
+                                                          /*local=*/acceptor_ == nullptr));
+    call.caller = call.names_.front();
+    if (acceptor_ != nullptr) {
+      acceptor_->NoteCredentials(exchange->context().peer());
+    }
+  }
+  call.admission_ = &admission_;
+  ASSIGN_OR_RETURN(call.handle_,
+                   admission_.Open(*exchange, call.caller, method.descriptor->name()));
 
-bool AuthorizedCall::AwaitClient(const std::function<bool()>& transfer) const {
-  admission_->SetWaiting(handle_, true);
-  const bool done = transfer();
-  admission_->SetWaiting(handle_, false);
-  return done;
-}
-
-Status Gate::Admit(grpc::ServerContext& context, std::string_view method, const Need& need,
-                   const google::protobuf::Message* request, const Work& work) const {
-  AuthorizedCall call;
-  call.rules_ = rules.rules();
-  ASSIGN_OR_RETURN(call.names_, authenticator.Identify(context));
-  acceptor.NoteCredentials(context.peer());
-  RETURN_IF_ERROR(call.rules_->Check(call.names_, need));
-  RETURN_IF_ERROR(request != nullptr ? CheckKnownFields(*request) : absl::OkStatus());
-
-  call.caller = call.names_.front();
-  call.abandoned = [&] {
-    return context.IsCancelled() || std::chrono::system_clock::now() > context.deadline();
-  };
-  call.may_see = [&](const std::string& key) {
+  call.abandoned = [&call] { return call.exchange_->abandoned(); };
+  call.may_see = [&call](const std::string& key) {
     return call.rules_->Allows(call.names_, Need::OnKey(AccessRole::kVerify, key));
   };
-  call.quotas = [&](const std::string& key) { return call.rules_->QuotasOf(call.names_, key); };
-
-  call.admission_ = &admission;
-  const std::string group =
-      fmt::format("{} {} {}", call.caller, method, need.key.substr(0, kLongestKeyName));
-  ASSIGN_OR_RETURN(call.handle_,
-                   admission.Enter({&context, call.caller, group, PlacesFor(request)}));
-  const absl::Cleanup leave = [&] { admission.Leave(call.handle_); };
-  call.store_ = keeper.store();
-  RETURN_IF_ERROR(call.LookFor(need));
-  return work(*call.store_, call);
+  call.quotas = [&call](const std::string& key) { return call.rules_->QuotasOf(call.names_, key); };
+  call.observe_ = std::bind_front(&Gate::Observe, this, std::cref(method), absl::Now());
+  call.request_.reset(method.prototype->New());
+  return made.release();  // It deletes itself once it has been answered.
 }
 
-grpc::Status Gate::Pass(grpc::ServerContext* context, std::string_view method, const Need& need,
-                        const google::protobuf::Message* request, const Work& work) const {
-  const absl::Time start = absl::Now();
-  Status status = Admit(*context, method, need, request, work);
-  if (absl::IsUnavailable(status)) {
-    status = WithReason(status, kStoreUnavailable);  // Unlike gRPC's own, for a lost connection.
-  } else if (absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status)) {
-    LogDenial(method, status);
+void Gate::Observe(const Method& method, absl::Time start, const Status& outcome) {
+  if ((absl::IsPermissionDenied(outcome) || absl::IsUnauthenticated(outcome)) &&
+      denials_.Allows()) {
+    spdlog::warn("refused {}: {}", Quoted(method.descriptor->name()), MessageOf(outcome));
   }
-  metrics.ObserveCall(method, status.code(), absl::Now() - start);
-  return ToGrpc(status, *context);
+  if (method.access == Access::kByRules) {
+    options_.metrics.ObserveCall(method.descriptor->name(), outcome.code(), absl::Now() - start);
+  }
+}
+
+void Gate::ReadInTurn(const Method& method, AuthorizedCall& call) {
+  const std::string queue = fmt::format("{} {}", call.exchange_->connection(), fmt::ptr(&method));
+  const auto read = [this, &method, &call, queue] {
+    call.BeginRead([this, &method, &call, queue](bool has_request) {
+      Admit(method, call, has_request);
+      if (const auto next = reading_.End(queue)) {
+        (*next)();
+      }
+    });
+  };
+  if (const auto now = reading_.Ask(queue, read)) {
+    (*now)();
+  }
+}
+
+StatusOr<std::optional<Need>> Gate::Check(const Method& method, AuthorizedCall& call,
+                                          bool has_request) {
+  if (!has_request) {
+    return Error(Code::kCancelled, "the call ended before its request had come");
+  }
+  const bool stream = method.descriptor->client_streaming();
+  ASSIGN_OR_RETURN(const size_t size,
+                   stream ? 0 : Parse(call.exchange_->received(), *call.request_));
+  std::optional<Need> need;
+  if (method.access == Access::kByRules) {
+    need = method.need(*call.request_);
+    RETURN_IF_ERROR(call.rules_->Check(call.names_, *need));
+    RETURN_IF_ERROR(CheckKnownFields(*call.request_));
+  }
+  if (need || method.waits) {
+    RETURN_IF_ERROR(admission_.Take(call.handle_, need ? need->key : "",
+                                    stream ? kPlacesOfStream : PlacesFor(size)));
+    call.store_ = options_.keeper.store();
+  }
+  return need;
+}
+
+void Gate::Admit(const Method& method, AuthorizedCall& call, bool has_request) {
+  const StatusOr<std::optional<Need>> need = Check(method, call, has_request);
+  if (!need.ok()) {
+    call.Answer(need.status());
+    return;
+  }
+  const bool looks = *need && call.MustLookFor(**need);
+  const auto handle = [&method, &call, looks] {
+    const Status found = looks ? call.CatchUp() : absl::OkStatus();
+    found.ok() ? method.handle(call, *call.request_) : call.Answer(found);
+  };
+  looks || method.waits ? threads_.Run(handle) : handle();
 }
 
 }  // namespace leafsign

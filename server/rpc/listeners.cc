@@ -1,6 +1,5 @@
 #include "server/rpc/listeners.h"
 
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 
 #include <future>
@@ -12,9 +11,10 @@
 namespace leafsign {
 namespace {
 
-// Threads that wait for calls. With gRPC's default of two, it makes and ends a thread for most
-// calls.
-constexpr int kIdleThreads = 64;
+// gRPC takes in all of a message before it looks at its size. When what it holds for one server
+// passes this, it ends calls at random.
+constexpr size_t kMostBytesInTransit = size_t{80} << 20;
+constexpr int kLargestFrame = 1 << 20;
 // A client must shake hands again after this, and so feels a change of the client authorities.
 constexpr int kConnectionAgeMilliseconds = 10 * 60 * 1000;
 // For responses to leave.
@@ -41,47 +41,55 @@ StatusOr<Listeners> Listeners::Plan(const std::vector<std::string>& addresses,
   return listeners;
 }
 
-Status Listeners::Start(std::span<const std::unique_ptr<grpc::Service>> services,
-                        const std::shared_ptr<grpc::AuthMetadataProcessor>& authenticator,
-                        int max_calls) {
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  grpc::ServerBuilder builder;
-  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> door;
-  if (tls_) {
-    tls_->SetAuthMetadataProcessor(authenticator);
-    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kConnectionAgeMilliseconds);
-    door = builder.experimental().AddExternalConnectionAcceptor(
-        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, tls_);
-  }
+Status Listeners::Build(grpc::ServerBuilder& builder, const GateOptions& options,
+                        Acceptor* acceptor) {
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kPingMilliseconds / 2);
+  // Above our own limit, so that a message just over that gets our own error.
+  builder.SetMaxReceiveMessageSize(2 * kLargestMessage);
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMostBytesInTransit));
+  // The probe widens each call's window to megabytes, which would come before they are asked for.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kLargestFrame);
+  // gRPC would inflate a message to any size.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+
+  Server& made = servers_.emplace_back(options, acceptor);
+  builder.RegisterAsyncGenericService(&made.service);
+  made.queue = builder.AddCompletionQueue();
+  const mode_t mask = umask(S_IXUSR | S_IRWXG | S_IRWXO);  // Gives a socket mode 0600.
+  made.server = builder.BuildAndStart();
+  umask(mask);
+  return made.server
+             ? absl::OkStatus()
+             : Error(Code::kUnavailable, "cannot listen on {}; give --listen another path", Text());
+}
+
+Status Listeners::Start(const GateOptions& options) {
+  grpc::ServerBuilder local;
   for (Endpoint& address : addresses_) {
     if (address.tcp()) {
       RETURN_IF_ERROR(acceptor_->Listen(address));
     } else {
       ASSIGN_OR_RETURN(socket_claims_.emplace_back(), ClaimSocketPath(address.socket_path));
-      builder.AddListeningPort(address.ToListenOn(), grpc::InsecureServerCredentials());
+      local.AddListeningPort(address.ToListenOn(), grpc::InsecureServerCredentials());
     }
+    probes_.emplace_back(address);
   }
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
-                             kPingMilliseconds / 2);
-  // Above our own limit, so that a message just over that gets our own error.
-  builder.SetMaxReceiveMessageSize(2 * kLargestMessage);
-  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, kIdleThreads);
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(2 * (max_calls + kIdleThreads)));
-  for (const std::unique_ptr<grpc::Service>& service : services) {
-    builder.RegisterService(service.get());
-  }
-  const mode_t mask = umask(S_IXUSR | S_IRWXG | S_IRWXO);  // Gives a socket mode 0600.
-  server_ = builder.BuildAndStart();
-  umask(mask);
-  if (!server_) {
-    return Error(Code::kUnavailable, "cannot listen on {}; give --listen another path", Text());
-  }
-  if (door) {
+  RETURN_IF_ERROR(socket_claims_.empty() ? absl::OkStatus() : Build(local, options, nullptr));
+  if (tls_) {
+    grpc::ServerBuilder remote;
+    remote.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kConnectionAgeMilliseconds);
+    auto door = remote.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, tls_);
+    RETURN_IF_ERROR(Build(remote, options, acceptor_.get()));
     acceptor_->Start(std::move(door));
   }
-  for (const Endpoint& address : addresses_) {
-    probes_.emplace_back(address);
+  for (Server& server : servers_) {
+    std::thread([&server] {
+      Exchange::Serve(server.service, *server.queue, std::bind_front(&Gate::Receive, &server.gate));
+    }).detach();
   }
   return absl::OkStatus();
 }
@@ -106,22 +114,37 @@ Status Listeners::Check() {
   return expiry_ < absl::Now() ? Expired(certificate_file_) : outcome;
 }
 
-void Listeners::SetHealth(bool signs, bool administers) {
-  grpc::HealthCheckServiceInterface& health = *server_->GetHealthCheckService();
-  health.SetServingStatus("", signs);
-  health.SetServingStatus("leafsign.v1.SignerService", signs);
-  health.SetServingStatus("leafsign.v1.KeyService", administers);
-  health.SetServingStatus("leafsign.v1.StoreService", administers);
+void Listeners::CancelCallsWaiting(absl::Duration longer_than) {
+  for (Server& server : servers_) {
+    server.gate.admission().CancelThoseWaiting(longer_than);
+  }
 }
 
-void Listeners::StopHealth() { server_->GetHealthCheckService()->Shutdown(); }
+Metrics::Dropped Listeners::dropped() {
+  Metrics::Dropped dropped = {.connections = acceptor_->dropped()};
+  for (Server& server : servers_) {
+    dropped.calls += server.gate.admission().dropped();
+  }
+  return dropped;
+}
+
+void Listeners::Close(absl::Duration patience) {
+  std::vector<std::jthread> closing;
+  for (Server& server : servers_) {
+    closing.emplace_back([&] { server.gate.admission().Close(patience); });
+  }
+}
 
 // Whatever its deadline, gRPC's shutdown waits up to 20 seconds for an idle client to answer a
 // ping. The process need not wait with it.
 void Listeners::Abandon() {
   acceptor_->Stop();
-  std::packaged_task<void()> shut_down(
-      [&] { server_->Shutdown(std::chrono::system_clock::now() + kFlushTime); });
+  std::packaged_task<void()> shut_down([&] {
+    const auto deadline = std::chrono::system_clock::now() + kFlushTime;
+    for (const Server& server : servers_) {
+      server.server->Shutdown(deadline);
+    }
+  });
   const std::future<void> done = shut_down.get_future();
   std::thread(std::move(shut_down)).detach();
   done.wait_for(kFlushTime);

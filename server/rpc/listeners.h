@@ -1,11 +1,11 @@
-// The gRPC server and its sockets.
+// The gRPC servers and their sockets.
 #pragma once
 
 #include <grpcpp/server.h>
 
 #include "api/endpoint.h"
 #include "api/tls.h"
-#include "server/rpc/acceptor.h"
+#include "server/rpc/gate.h"
 #include "server/rpc/listener_probe.h"
 
 namespace leafsign {
@@ -15,20 +15,32 @@ class Listeners {
   // Checks the addresses and the TLS files, and touches nothing.
   static StatusOr<Listeners> Plan(const std::vector<std::string>& addresses, const TlsFiles& tls);
 
-  Status Start(std::span<const std::unique_ptr<grpc::Service>> services,
-               const std::shared_ptr<grpc::AuthMetadataProcessor>& authenticator, int max_calls);
+  // After it has succeeded, the process must end in Abandon.
+  Status Start(const GateOptions& options);
 
-  Acceptor& acceptor() { return *acceptor_; }
   std::string Text() const;  // With the ports that were chosen.
   // Fails while a caller could not connect. It never waits, so call it about every second.
   Status Check();
-  void SetHealth(bool signs, bool administers);
-  void StopHealth();
+  void CancelCallsWaiting(absl::Duration longer_than);
+  Metrics::Dropped dropped();
+  // Refuses new calls, cancels those that outlast `patience`, and returns when none is left.
+  void Close(absl::Duration patience);
   // For a process that is about to end.
   void Abandon();
 
  private:
+  // One for the Unix sockets and one for TCP, each with its own thread and its own bounds.
+  struct Server {
+    Server(const GateOptions& options, Acceptor* acceptor) : gate(options, acceptor) {}
+
+    Gate gate;
+    grpc::AsyncGenericService service;
+    std::unique_ptr<grpc::ServerCompletionQueue> queue;
+    std::unique_ptr<grpc::Server> server;
+  };
+
   Listeners() = default;
+  Status Build(grpc::ServerBuilder& builder, const GateOptions& options, Acceptor* acceptor);
 
   std::vector<Endpoint> addresses_;
   std::shared_ptr<grpc::ServerCredentials> tls_;
@@ -36,7 +48,7 @@ class Listeners {
   absl::Time expiry_ = absl::InfiniteFuture();  // Of the last certificate that could be read there.
   std::vector<File> socket_claims_;
   std::vector<ListenerProbe> probes_;
-  std::unique_ptr<grpc::Server> server_;
+  std::list<Server> servers_;
   std::unique_ptr<Acceptor> acceptor_ = std::make_unique<Acceptor>();
 };
 

@@ -133,11 +133,13 @@ struct Metrics::Parts {
           .Help("0 while the config file's access rules cannot be loaded.")
           .Register(*registry)
           .Add({}, 1);
-  prometheus::Counter& dropped = prometheus::BuildCounter()
-                                     .Name("leafsign_connections_dropped_total")
-                                     .Help("TCP connections that were ended for being too many.")
-                                     .Register(*registry)
-                                     .Add({});
+  prometheus::Counter& AddCounter(const char* name, const char* help) const {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(*registry).Add({});
+  }
+  prometheus::Counter& dropped_connections = AddCounter(
+      "leafsign_connections_dropped_total", "TCP connections that were ended to bound a flood.");
+  prometheus::Counter& dropped_calls = AddCounter(
+      "leafsign_calls_dropped_total", "Calls that found no room, or whose client stalled.");
   Mutex mutex;
   std::map<std::pair<std::string_view, Code>, prometheus::Histogram*> call_series
       ABSL_GUARDED_BY(mutex);
@@ -191,8 +193,12 @@ void Metrics::ObserveCall(std::string_view method, Code code, absl::Duration dur
   parts_->SeriesOf(method, code).Observe(absl::ToDoubleSeconds(duration));
 }
 
-void Metrics::ObserveDropped(uint64_t connections) {
-  parts_->dropped.Increment(static_cast<double>(connections) - parts_->dropped.Value());
+void Metrics::ObserveDropped(Dropped dropped) {
+  const auto raise = [](prometheus::Counter& counter, uint64_t total) {
+    counter.Increment(static_cast<double>(total) - counter.Value());
+  };
+  raise(parts_->dropped_connections, dropped.connections);
+  raise(parts_->dropped_calls, dropped.calls);
 }
 
 void Metrics::ObserveRules(bool sound) { parts_->rules_sound.Set(sound ? 1 : 0); }

@@ -23,7 +23,11 @@ class Metrics {
   // `method` must be a constant.
   void ObserveCall(std::string_view method, Code code, absl::Duration duration);
   void ObserveReservation(absl::Duration duration);
-  void ObserveDropped(uint64_t connections);  // In all.
+  struct Dropped {  // In all.
+    uint64_t connections = 0;
+    uint64_t calls = 0;
+  };
+  void ObserveDropped(Dropped dropped);
   void ObserveRules(bool sound);
 
  private:

@@ -1,15 +1,16 @@
-// The gRPC handlers, one service to a file.
+// The handlers, one service to a file.
 #pragma once
 
-#include <grpcpp/impl/service_type.h>
-
-#include "server/rpc/gate.h"
+#include "server/operations/keeper.h"
+#include "server/rpc/methods.h"
+#include "server/rpc/metrics.h"
 #include "server/rpc/spool.h"
 
 namespace leafsign {
 
-std::unique_ptr<grpc::Service> MakeSignerService(const Gate& gate, SpoolSpace& spool_space);
-std::unique_ptr<grpc::Service> MakeKeyService(const Gate& gate);
-std::unique_ptr<grpc::Service> MakeStoreService(const Gate& gate);
+void AddSignerService(Methods& methods, SpoolSpace& spool_space, Metrics& metrics);
+void AddKeyService(Methods& methods);
+void AddStoreService(Methods& methods, const Keeper& keeper);
+void AddReflection(Methods& methods);
 
 }  // namespace leafsign

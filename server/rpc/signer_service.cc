@@ -1,15 +1,12 @@
-#include "leafsign/v1/signer_service.grpc.pb.h"
-
 #include "api/limits.h"
 #include "api/rpc.h"
+#include "common/under_way.h"
 #include "server/operations/signing.h"
 #include "server/operations/verifying.h"
 #include "server/rpc/services.h"
 
 namespace leafsign {
 namespace {
-
-using grpc::ServerContext;
 
 Need NeedOf(const v1::SignRequest& request) {
   return Need::OnKey(AccessRole::kSign, request.key());
@@ -42,9 +39,10 @@ size_t SignatureSize(Store& store, const v1::SignRequest& item) {
   return key.ok() ? (*key)->algorithm().signature_size() : 0;
 }
 
-Status SignAll(Store& store, const AuthorizedCall& call, const v1::SignBatchRequest& batch,
-               v1::SignBatchResponse& response, Metrics& metrics) {
+StatusOr<v1::SignBatchResponse> SignAll(Metrics& metrics, Store& store, const AuthorizedCall& call,
+                                        const v1::SignBatchRequest& batch) {
   RETURN_IF_ERROR(CheckBatchSize(batch.items_size()));
+  v1::SignBatchResponse response;
   std::vector<SignOrder> orders;
   std::vector<v1::SignBatchResponse::Result*> awaited;
   size_t response_size = batch.items_size() * kResultOverhead;
@@ -59,6 +57,7 @@ Status SignAll(Store& store, const AuthorizedCall& call, const v1::SignBatchRequ
     }
   }
   RETURN_IF_ERROR(CheckResponseSize(response_size));
+  RETURN_IF_ERROR(call.TakeRoomFor(response_size));
   auto outcomes = Sign(store, call, orders);
   for (size_t i = 0; i < outcomes.size(); ++i) {
     if (absl::IsInternal(outcomes[i].status())) {  // The batch's own code is OK, and would hide it.
@@ -66,19 +65,45 @@ Status SignAll(Store& store, const AuthorizedCall& call, const v1::SignBatchRequ
     }
     Fill(*awaited[i], std::move(outcomes[i]));
   }
-  return absl::OkStatus();
+  return response;
 }
 
-StatusOr<v1::VerifyResponse> VerifyOne(Store& store, const AuthorizedCall& call,
-                                       const v1::VerifyRequest& request) {
-  RETURN_IF_ERROR(CheckItem(call, request));
-  return Verify(store, call, request, MessageFrom(AsBytes(request.message())));
+using Verified = std::function<void(StatusOr<v1::VerifyResponse>)>;
+
+// Not in the key's own queue, where it would wait for slow signatures.
+void BeginVerifying(const AuthorizedCall& call, const v1::VerifyRequest& request, Verified done) {
+  const auto verify = [&]() -> StatusOr<v1::VerifyResponse> {
+    RETURN_IF_ERROR(call.abandoned() ? absl::CancelledError() : absl::OkStatus());
+    RETURN_IF_ERROR(CheckMessage(request.has_message(), request.message()));
+    return Verify(call.store(), request, MessageFrom(AsBytes(request.message())));
+  };
+  call.store().scheduler().Post({"verifying for " + call.caller,
+                                 [verify, done = std::move(done)] { done(verify()); },
+                                 call.abandoned});
+}
+
+StatusOr<v1::VerifyBatchResponse> VerifyAll(Store&, const AuthorizedCall& call,
+                                            const v1::VerifyBatchRequest& batch) {
+  RETURN_IF_ERROR(CheckBatchSize(batch.items_size()));
+  v1::VerifyBatchResponse response;
+  UnderWay under_way;
+  for (const v1::VerifyRequest& item : batch.items()) {
+    under_way.Begin();
+    const auto keep = [&, result = response.add_results()](StatusOr<v1::VerifyResponse> outcome) {
+      Fill(*result, std::move(outcome));
+      under_way.End();
+    };
+    const Status sound = CheckItem(call, item);
+    sound.ok() ? BeginVerifying(call, item, keep) : keep(sound);
+  }
+  under_way.AwaitAtMost(0);
+  return response;
 }
 
 template <class Piece>
-StatusOr<Piece> ReceiveFirst(const AuthorizedCall& call, grpc::ServerReader<Piece>& reader) {
+StatusOr<Piece> ReceiveFirst(const AuthorizedCall& call) {
   Piece first;
-  RETURN_IF_ERROR(call.Read(reader, first).status());
+  RETURN_IF_ERROR(call.Read(first).status());
   RETURN_IF_ERROR(call.Allow(NeedOf(first.request())));
   RETURN_IF_ERROR(CheckKnownFields(first.request()));
   if (first.request().has_message()) {
@@ -90,12 +115,11 @@ StatusOr<Piece> ReceiveFirst(const AuthorizedCall& call, grpc::ServerReader<Piec
 
 // gRPC ends a stream alike for a client that has finished and one that has died. Hence `last`.
 template <class Piece>
-Status ReceiveRest(const AuthorizedCall& call, grpc::ServerReader<Piece>& reader,
-                   const Piece& first, Spool& spool) {
+Status ReceiveRest(const AuthorizedCall& call, const Piece& first, Spool& spool) {
   RETURN_IF_ERROR(spool.Append(first.chunk()));
   Piece piece;
   for (bool last = first.last(); !last; last = piece.last()) {
-    ASSIGN_OR_RETURN(const bool more, call.Read(reader, piece));
+    ASSIGN_OR_RETURN(const bool more, call.Read(piece));
     if (!more) {
       return Error(Code::kInvalidArgument, "the stream ended before a message with `last` set");
     }
@@ -107,97 +131,50 @@ Status ReceiveRest(const AuthorizedCall& call, grpc::ServerReader<Piece>& reader
   return absl::OkStatus();
 }
 
-class SignerService final : public v1::SignerService::Service {
- public:
-  SignerService(const Gate& gate, SpoolSpace& spool_space)
-      : gate_(gate), spool_space_(spool_space) {}
+StatusOr<v1::SignResponse> SignStream(SpoolSpace& space, Store& store, const AuthorizedCall& call,
+                                      const v1::SignStreamRequest&) {
+  ASSIGN_OR_RETURN(const auto first, ReceiveFirst<v1::SignStreamRequest>(call));
+  RETURN_IF_ERROR(CheckSignRequest(store, call, first.request()));  // Before the long upload.
+  Spool spool(space);
+  RETURN_IF_ERROR(ReceiveRest(call, first, spool));
+  Call watchful = call;
+  watchful.abandoned = [&] { return call.abandoned() || !spool.status().ok(); };
+  const SignOrder order = {&first.request(), spool.message(call.abandoned)};
+  auto outcomes = Sign(store, watchful, {&order, 1});
+  RETURN_IF_ERROR(spool.status());
+  return std::move(outcomes.front());
+}
 
-  grpc::Status Sign(ServerContext* context, const v1::SignRequest* request,
-                    v1::SignResponse* response) override {
-    const Need need = NeedOf(*request);
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const AuthorizedCall& call) {
-                        return Assign(response, leafsign::Sign(store, call, *request));
-                      });
-  }
-
-  grpc::Status Verify(ServerContext* context, const v1::VerifyRequest* request,
-                      v1::VerifyResponse* response) override {
-    const Need need = NeedOf(*request);
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const AuthorizedCall& call) {
-                        return Assign(response, VerifyOne(store, call, *request));
-                      });
-  }
-
-  grpc::Status SignBatch(ServerContext* context, const v1::SignBatchRequest* request,
-                         v1::SignBatchResponse* response) override {
-    const Need need = Need::OnSomeKey(AccessRole::kSign);
-    return gate_.Pass(context, __func__, need, request,
-                      [&](Store& store, const AuthorizedCall& call) {
-                        return SignAll(store, call, *request, *response, gate_.metrics);
-                      });
-  }
-
-  grpc::Status VerifyBatch(ServerContext* context, const v1::VerifyBatchRequest* request,
-                           v1::VerifyBatchResponse* response) override {
-    const Need need = Need::OnSomeKey(AccessRole::kVerify);
-    return gate_.Pass(
-        context, __func__, need, request, [&](Store& store, const AuthorizedCall& call) -> Status {
-          RETURN_IF_ERROR(CheckBatchSize(request->items_size()));
-          for (const v1::VerifyRequest& item : request->items()) {
-            RETURN_IF_ERROR(call.abandoned() ? absl::CancelledError() : absl::OkStatus());
-            Fill(*response->add_results(), VerifyOne(store, call, item));
-          }
-          return absl::OkStatus();
-        });
-  }
-
-  grpc::Status SignStream(ServerContext* context, grpc::ServerReader<v1::SignStreamRequest>* reader,
-                          v1::SignResponse* response) override {
-    const Need need = Need::OnSomeKey(AccessRole::kSign);
-    return gate_.Pass(
-        context, __func__, need, nullptr, [&](Store& store, const AuthorizedCall& call) -> Status {
-          ASSIGN_OR_RETURN(const auto first, ReceiveFirst(call, *reader));
-          RETURN_IF_ERROR(
-              CheckSignRequest(store, call, first.request()));  // Before the long upload.
-          Spool spool(spool_space_);
-          RETURN_IF_ERROR(ReceiveRest(call, *reader, first, spool));
-          Call watchful = call;
-          watchful.abandoned = [&] { return call.abandoned() || !spool.status().ok(); };
-          const SignOrder order = {&first.request(), spool.message(call.abandoned)};
-          auto outcomes = leafsign::Sign(store, watchful, {&order, 1});
-          RETURN_IF_ERROR(spool.status());
-          return Assign(response, std::move(outcomes.front()));
-        });
-  }
-
-  grpc::Status VerifyStream(ServerContext* context,
-                            grpc::ServerReader<v1::VerifyStreamRequest>* reader,
-                            v1::VerifyResponse* response) override {
-    const Need need = Need::OnSomeKey(AccessRole::kVerify);
-    return gate_.Pass(
-        context, __func__, need, nullptr, [&](Store& store, const AuthorizedCall& call) -> Status {
-          ASSIGN_OR_RETURN(const auto first, ReceiveFirst(call, *reader));
-          RETURN_IF_ERROR(CheckVerifyRequest(store, first.request()));
-          Spool spool(spool_space_);
-          RETURN_IF_ERROR(ReceiveRest(call, *reader, first, spool));
-          auto outcome =
-              leafsign::Verify(store, call, first.request(), spool.message(call.abandoned));
-          RETURN_IF_ERROR(spool.status());
-          return Assign(response, std::move(outcome));
-        });
-  }
-
- private:
-  const Gate& gate_;
-  SpoolSpace& spool_space_;
-};
+StatusOr<v1::VerifyResponse> VerifyStream(SpoolSpace& space, Store& store,
+                                          const AuthorizedCall& call,
+                                          const v1::VerifyStreamRequest&) {
+  ASSIGN_OR_RETURN(const auto first, ReceiveFirst<v1::VerifyStreamRequest>(call));
+  RETURN_IF_ERROR(CheckVerifyRequest(store, first.request()));
+  Spool spool(space);
+  RETURN_IF_ERROR(ReceiveRest(call, first, spool));
+  auto outcome = Verify(store, first.request(), spool.message(call.abandoned));
+  RETURN_IF_ERROR(spool.status());
+  return outcome;
+}
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeSignerService(const Gate& gate, SpoolSpace& spool_space) {
-  return std::make_unique<SignerService>(gate, spool_space);
+void AddSignerService(Methods& methods, SpoolSpace& spool_space, Metrics& metrics) {
+  const auto need_of = [](const auto& request) { return NeedOf(request); };
+  methods.AddQuick<v1::SignRequest>(need_of, [](AuthorizedCall& call, const auto& request) {
+    BeginSigning(call.store(), call, request, [&call](const auto& result) { call.Answer(result); });
+  });
+  methods.AddQuick<v1::VerifyRequest>(need_of, [](AuthorizedCall& call, const auto& request) {
+    BeginVerifying(call, request, [&call](const auto& result) { call.Answer(result); });
+  });
+
+  const Need sign = Need::OnSomeKey(AccessRole::kSign);
+  const Need verify = Need::OnSomeKey(AccessRole::kVerify);
+  methods.Add<v1::SignBatchRequest>(sign, std::bind_front(SignAll, std::ref(metrics)));
+  methods.Add<v1::VerifyBatchRequest>(verify, VerifyAll);
+  methods.Add<v1::SignStreamRequest>(sign, std::bind_front(SignStream, std::ref(spool_space)));
+  methods.Add<v1::VerifyStreamRequest>(verify,
+                                       std::bind_front(VerifyStream, std::ref(spool_space)));
 }
 
 }  // namespace leafsign

@@ -1,3 +1,4 @@
+#include <future>
 #include <thread>
 
 #include "api/reasons.h"
@@ -109,6 +110,60 @@ TEST_F(Allocator, OneReservationCoversAllWhoAreWaitingAndNoMore) {
   others.clear();
   Must(site_.Start());
   EXPECT_EQ(site_.Leaf("k"), 20);
+}
+
+TEST_F(Allocator, TicketsGoOutWhileAReservationIsExtended) {
+  Must(site_.Create("k", kSmallTrees));
+  SignMany(8);  // That leaves 7 of the last reservation.
+  HeldKey& key = *Must(site_.store->keys().Find("k", 0));
+  world_.anchor->before_next_swap = [&] { EXPECT_EQ(Must(key.TakeTicket(nullptr)).leaf(), 8); };
+  Must(key.ReserveAhead());
+  EXPECT_EQ(site_.Leaf("k"), 9);
+  Must(site_.Start());
+  EXPECT_EQ(site_.Leaf("k"), 8 + 16);
+}
+
+TEST_F(Allocator, NoTicketGoesOutWhileAReservationIsGivenBack) {
+  Must(site_.Create("k", kSmallTrees));
+  SignMany(8);
+  HeldKey& key = *Must(site_.store->keys().Find("k", 0));
+  std::future<uint64_t> leaf;
+  world_.anchor->before_next_swap = [&] {
+    leaf = std::async(std::launch::async, [&] { return Must(key.TakeTicket(nullptr)).leaf(); });
+    leaf.wait_for(std::chrono::milliseconds(100));
+  };
+  Must(site_.store->Settle());
+  EXPECT_EQ(leaf.get(), 8);
+  EXPECT_EQ(site_.Leaf("k"), 9);
+}
+
+TEST_F(Allocator, ABusyKeyReservesAheadButNotAfterACleanStop) {
+  Must(site_.Create("k", kSmallTrees));
+  HeldKey& key = *Must(site_.store->keys().Find("k", 0));
+  const auto reservation = [&] { return key.snapshot().state.reservation; };
+  SignMany(31 + 16);  // Half of a reservation of 32 is left.
+  while (reservation().end == 63) {
+    std::this_thread::yield();
+  }
+  EXPECT_EQ(reservation(), (rules::Reservation{47, 47 + 64}));
+  Must(site_.store->Settle());
+  Must(key.ReserveAhead());
+  Must(site_.Start());
+  EXPECT_EQ(site_.Key("k").burned(), 0);
+}
+
+TEST_F(Allocator, ABatchTakesLeavesInOrderAndReservesNoMoreThanItsQuota) {
+  Must(site_.Create("k", kOneTree));
+  site_.call.quotas = [](const std::string&) { return std::vector<Quota>{{"tester", 90}}; };
+  v1::SignRequest request;
+  request.set_key("k");
+  const std::vector<SignOrder> orders(200, {&request, MessageFrom({})});
+  const auto results = Sign(*site_.store, site_.call, orders);
+  for (size_t i = 0; i < results.size(); ++i) {
+    EXPECT_EQ(results[i].ok() ? results[i]->leaf_index() : 90, std::min<size_t>(i, 90));
+  }
+  Must(site_.Start());
+  EXPECT_LE(site_.Key("k").burned(), 768 / 256 + site_.store->options().threads);
 }
 
 TEST_F(Allocator, ABatchIsASmallPartOfWhatRemains) {

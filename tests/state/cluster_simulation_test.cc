@@ -77,7 +77,7 @@ class ClusterSimulation {
     request.set_key_version(key.pair().version());
     request.set_message("");
     request.set_receipt(Below(2) == 0 ? receipts_[key.pair().id()] : "");
-    ASSIGN_OR_RETURN(const auto response, leafsign::Sign(*site.store, site.call, request));
+    ASSIGN_OR_RETURN(const auto response, site.Sign(request));
     Require(released_.emplace(key.pair().id(), response.leaf_index()).second,
             fmt::format("leaf {} signs once", response.leaf_index()));
     receipts_[key.pair().id()] = response.receipt();
@@ -189,6 +189,10 @@ class ClusterSimulation {
       for (uint64_t count = 1 + Below(6); count > 0 && status.ok(); --count) {
         status = Sign(replica, key);
       }
+      status.Update(
+          status.ok() && Below(2) == 0
+              ? ReserveAhead(*store.keys().FindById(key.pair().id()), tally_["extensions"])
+              : status);
       Note(replica, "sign", status);
     }
   }

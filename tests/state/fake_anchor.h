@@ -14,6 +14,9 @@ class FakeAnchor final : public Anchor {
 
   Status Swap(const Keyring& store_key, const std::string& expected,
               const std::string& record) override {
+    if (before_next_swap) {
+      std::exchange(before_next_swap, nullptr)();
+    }
     return table.Swap({{store_key.id(), expected}}, {{store_key.id(), Unpadded(Padded(record))}});
   }
 
@@ -26,6 +29,7 @@ class FakeAnchor final : public Anchor {
   }
 
   FakeEtcd table;
+  std::function<void()> before_next_swap;
 };
 
 }  // namespace leafsign

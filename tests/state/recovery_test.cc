@@ -272,11 +272,13 @@ TEST_F(Recovery, AReceiptLateInABatchStopsItsFirstItem) {
 }
 
 TEST_F(Recovery, NothingSignsWhileAProofWaitsItsTurn) {
-  std::string receipt;
-  RollBackAfter([&] { receipt = Must(site_.Sign("k")).receipt(); });
+  v1::SignRequest proof;
+  proof.set_key("k");
+  RollBackAfter([&] { proof.set_receipt(Must(site_.Sign("k")).receipt()); });
   std::jthread prover;
   Must(site_.store->Administer([&] {
-    prover = std::jthread([&] { EXPECT_FALSE(site_.Sign("k", "m", "", receipt).ok()); });
+    prover =
+        std::jthread([&] { EXPECT_FALSE(CheckSignRequest(*site_.store, site_.call, proof).ok()); });
     while (site_.store->suspensions() == 0) {
       std::this_thread::yield();
     }

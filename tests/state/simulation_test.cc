@@ -146,7 +146,7 @@ class Simulation {
     request.set_message(std::to_string(number));
     request.set_request_id(fmt::format("{}/{}", key.pair().version(), number));
     request.set_receipt(Below(2) == 0 ? receipts_[key.pair().id()] : "");
-    ASSIGN_OR_RETURN(const v1::SignResponse response, Sign(*site.store, site.call, request));
+    ASSIGN_OR_RETURN(const v1::SignResponse response, site.Sign(request));
     const Leaf leaf = {key.pair().id(), response.leaf_index()};
     const auto [released, fresh] = released_.try_emplace(leaf, response.signature());
     Require(released->second == response.signature(),
@@ -311,7 +311,9 @@ class Simulation {
         for (uint64_t count = 1 + Below(4); count > 0; --count) {
           RETURN_IF_ERROR(SignWith(site, key));
         }
-        return absl::OkStatus();
+        return Below(2) == 0
+                   ? ReserveAhead(*store.keys().FindById(key.pair().id()), tally_["extensions"])
+                   : absl::OkStatus();
       });
     }
   }

@@ -110,8 +110,7 @@ class Stored : public testing::Test {
       if (!response.counter().empty()) {
         request.set_counter(response.counter());
       }
-      EXPECT_TRUE(
-          Must(Verify(*site.store, site.call, request, MessageFrom(AsBytes("message")))).valid());
+      EXPECT_TRUE(Must(Verify(*site.store, request, MessageFrom(AsBytes("message")))).valid());
     }
     EXPECT_EQ(Must(site.Sign("xmss", "next", "", Response(folder, "xmss").receipt())).leaf_index(),
               1);

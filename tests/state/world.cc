@@ -1,5 +1,7 @@
 #include "tests/state/world.h"
 
+#include "common/under_way.h"
+
 #include <spdlog/spdlog.h>
 
 #include <filesystem>
@@ -176,7 +178,19 @@ StatusOr<v1::SignResponse> Site::Sign(const std::string& name, const std::string
   request.set_message(message);
   request.set_request_id(request_id);
   request.set_receipt(receipt);
-  return leafsign::Sign(*store, call, request);
+  return Sign(request);
+}
+
+StatusOr<v1::SignResponse> Site::Sign(const v1::SignRequest& request) const {
+  StatusOr<v1::SignResponse> outcome;
+  UnderWay under_way;
+  under_way.Begin();
+  BeginSigning(*store, call, request, [&](StatusOr<v1::SignResponse> result) {
+    outcome = std::move(result);
+    under_way.End();
+  });
+  under_way.AwaitAtMost(0);
+  return outcome;
 }
 
 namespace {

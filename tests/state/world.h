@@ -73,6 +73,7 @@ struct Site {
   StatusOr<v1::SignResponse> Sign(const std::string& name, const std::string& message = "message",
                                   const std::string& request_id = "",
                                   const std::string& receipt = "") const;
+  StatusOr<v1::SignResponse> Sign(const v1::SignRequest& request) const;
   uint64_t Leaf(const std::string& name) const { return Must(Sign(name)).leaf_index(); }
   v1::Key Key(const std::string& name) const { return Must(DescribeKey(*store, name)); }
   Status Recover(const std::string& name, uint32_t share, uint32_t version = 0) const;
@@ -102,5 +103,16 @@ struct Site {
   uint64_t max_batch = UINT64_MAX;
   Call call = {"tester"};
 };
+
+// As if more calls were waiting. It counts the reservations that grew.
+template <class Count>
+Status ReserveAhead(HeldKey& key, Count& extensions) {
+  const std::array waiting = {key.AddDemand(), key.AddDemand(), key.AddDemand()};
+  const auto size = [&] { return key.snapshot().state.reservation.size(); };
+  const uint64_t before = size();
+  const Status outcome = key.ReserveAhead();
+  extensions += size() > before ? 1 : 0;
+  return RefusalIn(outcome) ? absl::OkStatus() : outcome;
+}
 
 }  // namespace leafsign

@@ -1,5 +1,6 @@
 #include "server/state/allocator/held_key.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
@@ -11,6 +12,11 @@ namespace {
 
 // A crash burns the rest of a reservation, which is at most this part of what remains.
 constexpr uint64_t kReservationsInRemainder = 256;
+// A reservation is extended when half of it is left, or this many leaves. That pays only for one of
+// some size that is used up quickly; and a TPM takes only so many writes.
+constexpr uint64_t kMostLeftWhenLow = 512;
+constexpr uint64_t kSmallestToExtend = 32;
+constexpr absl::Duration kOldestToExtend = absl::Seconds(2);
 
 constexpr const char* kRefusalPayload = "leafsign/refusal";
 
@@ -122,7 +128,13 @@ StatusOr<Secret> HeldKey::Seeds() const {
 
 Status HeldKey::Run(const rules::Event& event, v1::LedgerEntry act,
                     std::optional<WitnessEntry> new_entry) {
+  const bool extends = std::holds_alternative<rules::Extend>(event);
+  const absl::Cleanup reopen = [&] {
+    const Lock lock(mutex_);
+    changing_ = false;
+  };
   Lock lock(mutex_);
+  changing_ = !extends;
   const rules::Key before = state_;
   WitnessEntry entry = std::move(new_entry).value_or(entry_);
   lock.unlock();
@@ -143,6 +155,9 @@ Status HeldKey::Run(const rules::Event& event, v1::LedgerEntry act,
 
   lock.lock();
   if (written.ok()) {
+    if (extends) {
+      transition->after.reservation.next = state_.reservation.next;
+    }
     state_ = std::move(transition->after);
     entry_ = std::move(entry);
   } else if (!absl::IsAborted(written)) {
@@ -192,52 +207,93 @@ Status HeldKey::Apply(const rules::Event& event, v1::LedgerEntry act) {
   return Run(event, std::move(act));
 }
 
-Demand HeldKey::AddDemand() {
-  ++demands_;
-  return Demand(&demands_);
+Demand HeldKey::AddDemand(uint64_t most) {
+  Demand demand(&demands_);
+  return ++demands_ <= most ? std::move(demand) : nullptr;
 }
 
-// Beyond what is asked for already, a reservation starts at one leaf and at most doubles.
-Status HeldKey::Reserve() {
+// The leaves that the key will use in a reservation's life. It starts at none, and at most doubles.
+uint64_t HeldKey::Forecast(absl::Time now) {
+  const StoreOptions& options = storage_.options();
+  const absl::Duration life =
+      options.anchor ? options.anchor->reservation_life() : Anchor::kUsualReservationLife;
+  const double pace = absl::FDivDuration(life, std::max(now - last_reservation_, life / 2));
+  const uint64_t remaining =
+      Ask([](const rules::Key& key) { return rules::LeavesPastMarks(key.record); });
+  return std::min(static_cast<uint64_t>(pace * static_cast<double>(last_wanted_)),
+                  remaining / kReservationsInRemainder);
+}
+
+Status HeldKey::Reserve(bool ahead) {
   RETURN_IF_ERROR(MergeFromEtcd());
   const StoreOptions& options = storage_.options();
   const absl::Time start = options.clock();
-  const absl::Duration life =
-      options.anchor ? options.anchor->reservation_life() : Anchor::kUsualReservationLife;
-  const double pace = absl::FDivDuration(life, std::max(start - last_reservation_, life / 2));
-  const uint64_t remaining =
-      Ask([](const rules::Key& key) { return rules::LeavesPastMarks(key.record); });
-  const uint64_t forecast =
-      std::min(static_cast<uint64_t>(pace * static_cast<double>(last_wanted_)),
-               remaining / kReservationsInRemainder);
-  const uint64_t wanted =
-      std::clamp<uint64_t>(std::max(forecast, demands_.load()), 1, options.max_batch);
-  RETURN_IF_ERROR(Run(rules::Reserve{wanted}));
+  const uint64_t forecast = Forecast(start);
+  const uint64_t wanted = std::clamp<uint64_t>(
+      ahead ? forecast + demands_ : std::max(forecast, demands_.load()), 1, options.max_batch);
+  const uint64_t left = Ask([](const rules::Key& key) { return key.reservation.size(); });
+  if (ahead && (left == 0 || left >= wanted || start - last_reservation_ > kOldestToExtend)) {
+    return absl::OkStatus();
+  }
+  RETURN_IF_ERROR(ahead ? Run(rules::Extend{wanted - left}) : Run(rules::Reserve{wanted}));
   last_wanted_ = wanted;
   last_reservation_ = start;
   options.observe_reservation(options.clock() - start);
+  const Lock lock(mutex_);
+  const uint64_t spare = std::min(forecast, wanted);
+  low_at_ = spare >= kSmallestToExtend ? std::min(spare / 2, kMostLeftWhenLow) : 0;
   return absl::OkStatus();
 }
 
-StatusOr<Ticket> HeldKey::TakeTicket(Demand demand) {
+bool HeldKey::RunsLow() {
+  const Lock lock(mutex_);
+  return state_.reservation.size() <= low_at_ && std::exchange(low_at_, 0) > 0;
+}
+
+Status HeldKey::ReserveAhead() {
   const Lock writing(writing_);
-  const Demand own = std::move(demand);  // It ends before another call can count it.
+  RETURN_IF_ERROR(CheckMaySign());
+  return RetryOnConflict([&]() REQUIRES(writing_) { return Reserve(/*ahead=*/true); });
+}
+
+Status HeldKey::CheckMaySign() {
   if (const std::optional<rules::Refusal> refusal = Ask(rules::WhyNotSign)) {
     return Refused(*refusal);
   }
   RETURN_IF_ERROR(paused() ? Refused(rules::Refusal::kPaused) : storage_.Health());
-  const bool stateful = algorithm().stateful();
-  if (stateful && storage_.suspensions() > 0) {
+  if (algorithm().stateful() && storage_.suspensions() > 0) {
     return Error(Code::kUnavailable, "the store is acting on a receipt; try again");
   }
-  if (stateful && Ask([](const rules::Key& key) { return key.reservation.size() == 0; })) {
-    RETURN_IF_ERROR(RetryOnConflict([&]() REQUIRES(writing_) { return Reserve(); }));
-  }
+  return absl::OkStatus();
+}
+
+std::optional<Ticket> HeldKey::TicketInHand(Demand& demand) {
   const Lock lock(mutex_);
-  const std::optional<uint64_t> leaf = stateful ? rules::TakeLeaf(state_) : 0;
-  LEAFSIGN_CHECK(leaf.has_value());
+  if (changing_ || rules::WhyNotSign(state_)) {
+    return std::nullopt;
+  }
+  const std::optional<uint64_t> leaf = algorithm().stateful() ? rules::TakeLeaf(state_) : 0;
+  if (!leaf) {
+    return std::nullopt;
+  }
+  demand = nullptr;  // Before a reservation can count it.
   tickets_out_ += 1;
   return Ticket(*this, *leaf, rules::LeavesPastMarks(state_.record) + state_.reservation.size());
+}
+
+StatusOr<Ticket> HeldKey::TakeTicket(Demand demand) {
+  RETURN_IF_ERROR(CheckMaySign());
+  if (std::optional<Ticket> ticket = TicketInHand(demand)) {
+    return *std::move(ticket);
+  }
+  const Lock writing(writing_);
+  while (true) {  // Other calls may take all that this one has reserved.
+    RETURN_IF_ERROR(CheckMaySign());
+    if (std::optional<Ticket> ticket = TicketInHand(demand)) {
+      return *std::move(ticket);
+    }
+    RETURN_IF_ERROR(RetryOnConflict([&]() REQUIRES(writing_) { return Reserve(/*ahead=*/false); }));
+  }
 }
 
 }  // namespace leafsign

@@ -77,10 +77,15 @@ class HeldKey {
   stored::KeyPair PairWithSeeds() const;
   StatusOr<Secret> Seeds() const;
 
-  Demand AddDemand();
+  // Null if there are `most` already.
+  Demand AddDemand(uint64_t most = UINT64_MAX);
   // Returns only once the leaf is behind a mark in the journal and the witness, and the anchor
   // knows.
   StatusOr<Ticket> TakeTicket(Demand demand);
+  // True once for each reservation of a busy key, when it runs low. ReserveAhead should then be
+  // called on another thread: it extends the reservation, and tickets go out meanwhile.
+  bool RunsLow();
+  Status ReserveAhead();
   // Needs the store's turn. `act` is for the ledger, unless it has no action.
   Status Apply(const rules::Event& event, v1::LedgerEntry act = {});
   // In a cluster: merges etcd's record into this one, and puts back what etcd lacks. `recent` saves
@@ -93,19 +98,25 @@ class HeldKey {
   Status Run(const rules::Event& event, v1::LedgerEntry act = {},
              std::optional<WitnessEntry> new_entry = {}) REQUIRES(writing_);
   Status MergeFromEtcd(const WitnessReading* recent = nullptr) REQUIRES(writing_);
-  Status Reserve() REQUIRES(writing_);
+  uint64_t Forecast(absl::Time now) REQUIRES(writing_);
+  Status Reserve(bool ahead) REQUIRES(writing_);
+  Status CheckMaySign();
+  std::optional<Ticket> TicketInHand(Demand& demand);
 
   Storage& storage_;
   const PublicKey public_key_;
   const stored::KeyPair pair_;
   std::atomic<uint64_t> demands_ = 0;
 
-  Mutex writing_;  // Held for every change to the state, and across its writes.
+  Mutex writing_;  // Held for every event, and across its writes.
   uint64_t last_wanted_ ABSL_GUARDED_BY(writing_) = 0;
   absl::Time last_reservation_ ABSL_GUARDED_BY(writing_) = absl::InfinitePast();
 
   mutable Mutex mutex_;
   rules::Key state_ ABSL_GUARDED_BY(mutex_);
+  // No ticket goes out while this is set, since the event may give the reservation back.
+  bool changing_ ABSL_GUARDED_BY(mutex_) = false;
+  uint64_t low_at_ ABSL_GUARDED_BY(mutex_) = 0;  // A size of the reservation; 0 for never.
   WitnessEntry entry_ ABSL_GUARDED_BY(mutex_);
   std::string wrapped_seeds_ ABSL_GUARDED_BY(mutex_);
   uint64_t signatures_ ABSL_GUARDED_BY(mutex_);

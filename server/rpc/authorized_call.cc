@@ -1,0 +1,92 @@
+#include "server/rpc/authorized_call.h"
+
+#include <future>
+
+namespace leafsign {
+namespace {
+
+constexpr size_t kSmallResponse = size_t{64} << 10;
+
+bool Await(const std::function<void(Exchange::Then)>& begin) {
+  const auto outcome = std::make_shared<std::promise<bool>>();
+  std::future<bool> done = outcome->get_future();
+  begin([outcome](bool ok) { outcome->set_value(ok); });
+  return done.get();
+}
+
+}  // namespace
+
+Status AuthorizedCall::Allow(const Need& need) const {
+  RETURN_IF_ERROR(rules_->Check(names_, need));
+  return MustLookFor(need) ? CatchUp() : absl::OkStatus();
+}
+
+Status AuthorizedCall::CatchUp() const {
+  if (!caught_up_) {
+    caught_up_ = store_->witness().CheckInTouch();
+    caught_up_->Update(caught_up_->ok() ? store_->Follow() : absl::OkStatus());
+  }
+  return *caught_up_;
+}
+
+bool AuthorizedCall::MustLookFor(const Need& need) const {
+  return store_->witness().shared() && need.scope == Need::Scope::kOneKey &&
+         absl::IsNotFound(store_->keys().Find(std::string(need.key), 0).status());
+}
+
+Status AuthorizedCall::TakeRoomFor(size_t bytes) const {
+  return admission_->Take(handle_, "", PlacesFor(bytes) - 1);
+}
+
+// So that a client that stalls is noticed.
+Exchange::Then AuthorizedCall::AwaitingClient(Exchange::Then then) const {
+  admission_->SetWaiting(handle_, true);
+  return [this, then = std::move(then)](bool ok) {
+    admission_->SetWaiting(handle_, false);
+    then(ok);
+  };
+}
+
+void AuthorizedCall::BeginRead(Exchange::Then then) const {
+  exchange_->Read(AwaitingClient(std::move(then)));
+}
+
+void AuthorizedCall::BeginWrite(const google::protobuf::Message& response,
+                                Exchange::Then then) const {
+  exchange_->Write(response, AwaitingClient(std::move(then)));
+}
+
+StatusOr<bool> AuthorizedCall::Read(google::protobuf::Message& piece) const {
+  if (!Await(std::bind_front(&AuthorizedCall::BeginRead, this))) {
+    return false;
+  }
+  RETURN_IF_ERROR(Parse(exchange_->received(), piece).status());
+  RETURN_IF_ERROR(CheckKnownFields(piece));
+  return true;
+}
+
+Status AuthorizedCall::Write(const google::protobuf::Message& response) const {
+  return Await([&](Exchange::Then then) { BeginWrite(response, std::move(then)); })
+             ? absl::OkStatus()
+             : Error(Code::kCancelled, "the caller has gone");
+}
+
+// The places go before the answer, since the caller's next call may follow it at once. But a large
+// response keeps some until it has left.
+void AuthorizedCall::Finish(Status status, const google::protobuf::Message* response) {
+  if (absl::IsUnavailable(status)) {
+    status = WithReason(status, kStoreUnavailable);  // Unlike gRPC's own, for a lost connection.
+  }
+  observe_(status);
+  request_.reset();
+  const size_t size = response != nullptr ? response->ByteSizeLong() : 0;
+  admission_->Keep(handle_, size > kSmallResponse ? PlacesFor(size) : 0);
+  admission_->SetWaiting(handle_, true);
+  // Not on this thread, which may be the store's own: this call may be the last to use that store.
+  exchange_->Finish(status, response, [this](bool) {
+    admission_->Leave(handle_);
+    delete this;
+  });
+}
+
+}  // namespace leafsign

@@ -1,0 +1,66 @@
+// A call that has been let in, as its handler sees it.
+#pragma once
+
+#include "server/access/rules.h"
+#include "server/operations/store.h"
+#include "server/rpc/admission.h"
+#include "server/rpc/parsing.h"
+
+namespace leafsign {
+
+// It lives until it has been answered, and must not be touched after that.
+class AuthorizedCall : public Call {
+ public:
+  Store& store() const { return *store_; }
+
+  // For what a batch's items, or a stream's first message, turn out to need.
+  Status Allow(const Need& need) const;
+  // Takes in what other replicas did before this call. Only the first use asks etcd.
+  Status CatchUp() const;
+  // For a response that is much larger than its request.
+  Status TakeRoomFor(size_t bytes) const;
+
+  void Answer(const Status& status) { Finish(status, nullptr); }
+  template <class Response>
+  void Answer(const StatusOr<Response>& response) {
+    Finish(response.status(), response.ok() ? &*response : nullptr);
+  }
+
+  // The rest is for streams. These return at once, and `then` runs on the event loop.
+  void BeginRead(Exchange::Then then) const;
+  void BeginWrite(const google::protobuf::Message& response, Exchange::Then then) const;
+
+  // These wait. Read is false once the stream has ended.
+  StatusOr<bool> Read(google::protobuf::Message& piece) const;
+  Status Write(const google::protobuf::Message& response) const;
+
+  // Sends bytes as the `chunk` of one response after another.
+  template <class Response>
+  Status WriteChunks(std::string_view bytes) const {
+    return SendInChunks(bytes, [&](std::string_view chunk) {
+      Response response;
+      response.set_chunk(std::string(chunk));
+      return Write(response);
+    });
+  }
+
+ private:
+  friend class Gate;
+
+  // Another replica may have made the key just now.
+  bool MustLookFor(const Need& need) const;
+  Exchange::Then AwaitingClient(Exchange::Then then) const;
+  void Finish(Status status, const google::protobuf::Message* response);
+
+  std::shared_ptr<Exchange> exchange_;
+  std::shared_ptr<const Rules> rules_;
+  CallerNames names_;
+  std::shared_ptr<Store> store_;
+  std::unique_ptr<google::protobuf::Message> request_;
+  mutable std::optional<Status> caught_up_;
+  Admission* admission_ = nullptr;
+  Admission::Handle handle_;
+  std::function<void(const Status&)> observe_;
+};
+
+}  // namespace leafsign

@@ -1,0 +1,90 @@
+#include "server/rpc/exchange.h"
+
+#include <absl/base/dynamic_annotations.h>
+#include <grpc/grpc_security.h>
+#include <grpcpp/support/proto_buffer_writer.h>
+
+#include "api/rpc.h"
+
+namespace leafsign {
+namespace {
+
+grpc::ByteBuffer Serialized(const google::protobuf::Message& message) {
+  grpc::Slice bytes(message.ByteSizeLong());
+  message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(bytes.begin()));
+  return {&bytes, 1};
+}
+
+}  // namespace
+
+template <class Operation>
+void Exchange::Start(Then then, const Operation& operation) {
+  const std::shared_ptr<Exchange> self = shared_from_this();
+  const Lock lock(starting_);
+  auto* event = new Event{self, std::move(then)};  // Serve deletes it.
+  // ThreadSanitizer sees gRPC's inline code on both threads, but not how its library orders them.
+  ABSL_ANNOTATE_IGNORE_READS_AND_WRITES_BEGIN();
+  operation(event);
+  ABSL_ANNOTATE_IGNORE_READS_AND_WRITES_END();
+}
+
+void Exchange::Accept(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue,
+                      const OnCall& on_call) {
+  const auto next = std::make_shared<Exchange>();
+  next->Start([&call = *next](bool) { call.cancelled_ = call.context_.IsCancelled(); },
+              [&](Event* event) { next->context_.AsyncNotifyWhenDone(event); });
+  const auto arrived = [&, next](bool serving) {
+    if (serving) {
+      Accept(service, queue, on_call);
+      on_call(next);
+    }
+  };
+  next->Start(arrived, [&](Event* event) {
+    service.RequestCall(&next->context_, &next->stream_, &queue, &queue, event);
+  });
+}
+
+void Exchange::Serve(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue,
+                     const OnCall& on_call) {
+  Accept(service, queue, on_call);
+  void* tag = nullptr;
+  for (bool ok = false; queue.Next(&tag, &ok);) {
+    {
+      const Lock started(static_cast<Event*>(tag)->exchange->starting_);
+    }
+    const std::unique_ptr<Event> event(static_cast<Event*>(tag));
+    event->then(ok);
+  }
+}
+
+const void* Exchange::connection() const {
+  grpc_auth_context* peer = grpc_call_auth_context(const_cast<Exchange*>(this)->context_.c_call());
+  grpc_auth_context_release(peer);
+  return peer;
+}
+
+bool Exchange::abandoned() const {
+  return cancelled_ || std::chrono::system_clock::now() > context_.deadline();
+}
+
+void Exchange::Read(Then then) {
+  Start(std::move(then), [&](Event* event) { stream_.Read(&received_, event); });
+}
+
+void Exchange::Write(const google::protobuf::Message& response, Then then) {
+  const grpc::ByteBuffer bytes = Serialized(response);
+  Start(std::move(then), [&](Event* event) { stream_.Write(bytes, event); });
+}
+
+void Exchange::Finish(const Status& status, const google::protobuf::Message* response, Then then) {
+  const grpc::Status outcome = ToGrpc(status, context_);
+  if (response == nullptr) {
+    Start(std::move(then), [&](Event* event) { stream_.Finish(outcome, event); });
+  } else {
+    const grpc::ByteBuffer bytes = Serialized(*response);
+    Start(std::move(then),
+          [&](Event* event) { stream_.WriteAndFinish(bytes, {}, outcome, event); });
+  }
+}
+
+}  // namespace leafsign

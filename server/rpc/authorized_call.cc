@@ -60,7 +60,11 @@ StatusOr<bool> AuthorizedCall::Read(google::protobuf::Message& piece) const {
   if (!Await(std::bind_front(&AuthorizedCall::BeginRead, this))) {
     return false;
   }
-  RETURN_IF_ERROR(Parse(exchange_->received(), piece).status());
+  ASSIGN_OR_RETURN(const size_t size, Parse(exchange_->received(), piece));
+  if (size > largest_piece_) {
+    RETURN_IF_ERROR(TakeRoomFor(size - largest_piece_));
+    largest_piece_ = size;
+  }
   RETURN_IF_ERROR(CheckKnownFields(piece));
   return true;
 }

@@ -8,6 +8,9 @@
 
 namespace leafsign {
 
+// Of a stream, which is admitted with the places for one.
+constexpr size_t kUsualPiece = size_t{2} << 20;
+
 // It lives until it has been answered, and must not be touched after that.
 class AuthorizedCall : public Call {
  public:
@@ -17,7 +20,7 @@ class AuthorizedCall : public Call {
   Status Allow(const Need& need) const;
   // Takes in what other replicas did before this call. Only the first use asks etcd.
   Status CatchUp() const;
-  // For a response that is much larger than its request.
+  // For memory beyond what the call was admitted with.
   Status TakeRoomFor(size_t bytes) const;
 
   void Answer(const Status& status) { Finish(status, nullptr); }
@@ -58,6 +61,7 @@ class AuthorizedCall : public Call {
   std::shared_ptr<Store> store_;
   std::unique_ptr<google::protobuf::Message> request_;
   mutable std::optional<Status> caught_up_;
+  mutable size_t largest_piece_ = kUsualPiece;
   Admission* admission_ = nullptr;
   Admission::Handle handle_;
   std::function<void(const Status&)> observe_;

@@ -3,13 +3,6 @@
 #include <spdlog/spdlog.h>
 
 namespace leafsign {
-namespace {
-
-using Access = Method::Access;
-
-constexpr int64_t kPlacesOfStream = 5;
-
-}  // namespace
 
 void Gate::Receive(const std::shared_ptr<Exchange>& exchange) {
   const auto refuse = [&](const Status& why) { exchange->Finish(why, nullptr, [](bool) {}); };
@@ -26,7 +19,7 @@ void Gate::Receive(const std::shared_ptr<Exchange>& exchange) {
     refuse(call.status());
   } else if (method.descriptor->client_streaming()) {
     Admit(method, **call, /*has_request=*/true);
-  } else if (method.access == Access::kAnyone) {  // Strangers must not hold one another up.
+  } else if (method.access == Method::Access::kAnyone) {  // Strangers must not hold one another up.
     (*call)->BeginRead(std::bind_front(&Gate::Admit, this, std::cref(method), std::ref(**call)));
   } else {
     ReadInTurn(method, **call);
@@ -39,7 +32,7 @@ StatusOr<AuthorizedCall*> Gate::Open(const Method& method,
   AuthorizedCall& call = *made;
   call.exchange_ = exchange;
   call.rules_ = options_.rules.rules();
-  if (method.access != Access::kAnyone) {
+  if (method.access != Method::Access::kAnyone) {
     ASSIGN_OR_RETURN(call.names_, authenticator_.Identify(*call.rules_, exchange->context(),
                                                           /*local=*/acceptor_ == nullptr));
     call.caller = call.names_.front();
@@ -66,7 +59,7 @@ void Gate::Observe(const Method& method, absl::Time start, const Status& outcome
       denials_.Allows()) {
     spdlog::warn("refused {}: {}", Quoted(method.descriptor->name()), MessageOf(outcome));
   }
-  if (method.access == Access::kByRules) {
+  if (method.access == Method::Access::kByRules) {
     options_.metrics.ObserveCall(method.descriptor->name(), outcome.code(), absl::Now() - start);
   }
 }
@@ -93,16 +86,15 @@ StatusOr<std::optional<Need>> Gate::Check(const Method& method, AuthorizedCall& 
   }
   const bool stream = method.descriptor->client_streaming();
   ASSIGN_OR_RETURN(const size_t size,
-                   stream ? 0 : Parse(call.exchange_->received(), *call.request_));
+                   stream ? kUsualPiece : Parse(call.exchange_->received(), *call.request_));
   std::optional<Need> need;
-  if (method.access == Access::kByRules) {
+  if (method.access == Method::Access::kByRules) {
     need = method.need(*call.request_);
     RETURN_IF_ERROR(call.rules_->Check(call.names_, *need));
     RETURN_IF_ERROR(CheckKnownFields(*call.request_));
   }
   if (need || method.waits) {
-    RETURN_IF_ERROR(admission_.Take(call.handle_, need ? need->key : "",
-                                    stream ? kPlacesOfStream : PlacesFor(size)));
+    RETURN_IF_ERROR(admission_.Take(call.handle_, need ? need->key : "", PlacesFor(size)));
     call.store_ = options_.keeper.store();
   }
   return need;

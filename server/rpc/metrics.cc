@@ -175,7 +175,9 @@ Metrics::~Metrics() = default;
 
 StatusOr<int> Metrics::Expose(const std::string& address, const Keeper& keeper) {
   try {
-    parts_->exposer = std::make_unique<prometheus::Exposer>(address);
+    // A connection holds a thread until its request has come, and the others wait in the kernel.
+    parts_->exposer = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
+        "listening_ports", address, "num_threads", "16", "request_timeout_ms", "1000"});
   } catch (const std::exception&) {
     return Error(Code::kUnavailable,
                  "cannot serve metrics on {}; give --metrics-listen a free HOST:PORT, or \"off\"",

@@ -180,13 +180,38 @@ def test_limits_of_streams(site):
     upload(1000)
 
 
-def test_health_and_reflection(site):
+def test_health_is_checked_and_watched_until_the_daemon_stops(site):
+    serving, not_serving, unknown = b"\x08\x01", b"\x08\x02", b"\x08\x03"
     check = site.api.channel.unary_unary("/grpc.health.v1.Health/Check")
-    assert check(b"") == b"\x08\x01"  # SERVING
+    watch = site.api.channel.unary_stream("/grpc.health.v1.Health/Watch")
+    assert check(b"") == serving
+    assert refusal(check, b"\x0a\x01x")[0] == "NOT_FOUND"
+    whole, other, dropped = (watch(name, timeout=60) for name in (b"", b"\x0a\x01x", b""))
+    assert (next(whole), next(other), next(dropped)) == (serving, unknown, serving)
+    dropped.cancel()
+    site.stop()
+    assert next(whole) == not_serving
+    assert refusal(next, whole)[0] == "UNAVAILABLE"
+
+
+def test_reflection(site):
     reflect = site.api.channel.stream_stream(
         "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
     )
-    assert b"leafsign.v1.SignerService" in next(reflect(iter([b"\x3a\x00"])))  # list_services
+    symbol = b"leafsign.v1.KeyService.GetKey"
+    questions = [b"\x3a\x00", b"\x22%c%s" % (len(symbol), symbol), b"\x1a\x01x"]
+    services, files, missing = reflect(iter(questions))
+    assert b"leafsign.v1.SignerService" in services and b"grpc.health.v1.Health" in services
+    assert b"GetKeyRequest" in files and b"KeyVersion" in files and b"nanos" in files
+    assert b"no such file" in missing
+
+
+def test_what_is_no_request_is_refused(site):
+    for garbage in (b"\x0a\x05k", b"\x0a\x01\xff", b"\x7b" * 100_000, b"\x00"):
+        code, _, text = refusal(site.api.raw, "Sign", garbage)
+        assert code == "INVALID_ARGUMENT" and "well-formed SignRequest" in text
+    assert refusal(site.api.channel.unary_unary("/no/Such"), b"")[0] == "UNIMPLEMENTED"
+    assert site.leaf() == 0
 
 
 def test_metrics(site):

@@ -2,8 +2,11 @@
 
 import contextlib
 import functools
+import re
 import resource
 import socket
+import threading
+import time
 from concurrent import futures
 from pathlib import Path
 
@@ -177,3 +180,31 @@ def test_large_messages_at_once_are_signed_or_told_to_come_again(flooded):
     assert len(leaves) >= 15 and leaves == list(range(len(leaves)))
     assert {refusal(call.result)[1] for call in calls if call.exception()} <= {"QUEUE_FULL"}
     flooded.check_serves()
+
+
+def test_streams_that_stall_after_a_large_piece_hold_little(flooded):
+    request = {"key": "k", "signature": bytes(7 * MEBIBYTE)}
+    piece = flooded.site.api.encode("VerifyStream", request=request)
+    release = threading.Event()
+
+    def pieces():
+        yield piece
+        release.wait(60)
+
+    upload = flooded.site.api.channel.stream_unary(SIGNER + "VerifyStream")
+    calls = []
+    while not any(call.done() for call in calls):
+        calls.append(upload.future(pieces()))
+        time.sleep(0.05)
+    assert len(calls) < 20 and refusal(next(c for c in calls if c.done()).result)[1] == "QUEUE_FULL"
+    flooded.check_serves()
+    release.set()
+
+
+def test_idle_connections_hold_the_metrics_up_only_briefly(site):
+    host, port = re.search(r"http://(\S+):(\d+)/metrics", site.log()).groups()
+    with contextlib.ExitStack() as strangers:
+        idle = [strangers.enter_context(socket.create_connection((host, port))) for _ in range(40)]
+        assert site.metrics() and site.leaf() == 0
+        idle[0].settimeout(20)
+        assert not idle[0].recv(1000).startswith(b"HTTP/1.1 200")

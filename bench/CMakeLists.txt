@@ -29,3 +29,6 @@ target_link_libraries(bench_long_ledger PRIVATE leafsign_store)
 
 add_library(slow_disk MODULE EXCLUDE_FROM_ALL slow_disk.cc)
 set_target_properties(slow_disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_executable(bench_calls EXCLUDE_FROM_ALL calls.cc)
+target_link_libraries(bench_calls PRIVATE leafsign_client leafsign_rpc)

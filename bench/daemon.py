@@ -44,12 +44,12 @@ class Daemon:
     def cli(self, *arguments: object) -> Any:
         return json.loads(self.run(self.programs / "leafsign", "--json", *arguments))
 
-    def start(self) -> float:
+    def start(self, *flags: str) -> float:
         """Returns the seconds until it serves."""
         start, log = time.monotonic(), self.root / "log"
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                [self.programs / "leafsignd", "serve"],
+                [self.programs / "leafsignd", "serve", *flags],
                 cwd=self.root,
                 env=self.environment,
                 stderr=output,

@@ -17,10 +17,11 @@ DELAYS_MS = (0, 2, 10)
 
 def build_release() -> Path:
     tree = ROOT / "build-peers/release"
-    if not (tree / "build/bin/leafsignd").exists():
+    if not (tree / "build/lib/leafsign.so").exists():
         tree.mkdir(parents=True, exist_ok=True)
         script = f"""git archive {FIRST_RELEASE} | tar -x -C "$0" && cd "$0" &&
-            cmake -B build -G Ninja && cmake --build build --target leafsign leafsignd"""
+            cmake -B build -G Ninja &&
+            cmake --build build --target leafsign leafsignd leafsign_provider"""
         subprocess.run(["sh", "-c", script, tree], cwd=ROOT, check=True)
     return tree / "build/bin"
 

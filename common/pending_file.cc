@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <random>
 #include <set>
+#include <thread>
 
 namespace leafsign {
 namespace {
@@ -147,17 +149,46 @@ Status PendingFile::Finish(std::string_view bytes, Existing existing) {
   return Commit(existing);
 }
 
-Status PendingFile::Commit(Existing existing) {
-  if (temporary_path_.empty()) {
-    return absl::OkStatus();
-  }
-  RETURN_IF_ERROR(file_.Sync());
+Status PendingFile::Commit(Existing existing) { return CommitAll(std::array{this}, existing)[0]; }
+
+Status PendingFile::Install(Existing existing) {
   const auto install = existing == Existing::kReplace ? rename : link;
   if (install(temporary_path_.c_str(), file_.path().c_str()) != 0) {
     return SystemError("write", file_.path());
   }
   RemoveTemporary(std::exchange(temporary_path_, {}));
-  return SyncDirectory(ParentOf(file_.path()));
+  return absl::OkStatus();
+}
+
+std::vector<Status> PendingFile::CommitAll(std::span<PendingFile* const> files, Existing existing) {
+  constexpr size_t kSyncsAtOnce = 16;
+  std::vector<Status> outcomes(files.size());
+  const auto sync_from = [&](size_t first) {
+    for (size_t i = first; i < files.size(); i += kSyncsAtOnce) {
+      outcomes[i] = files[i]->temporary_path_.empty() ? absl::OkStatus() : files[i]->file_.Sync();
+    }
+  };
+  std::vector<std::jthread> threads;
+  for (size_t first = 1; first < std::min(kSyncsAtOnce, files.size()); ++first) {
+    threads.emplace_back(sync_from, first);
+  }
+  sync_from(0);
+  threads.clear();
+
+  std::map<std::string, std::vector<Status*>> by_folder;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (outcomes[i].ok() && !files[i]->temporary_path_.empty()) {
+      outcomes[i] = files[i]->Install(existing);
+      by_folder[ParentOf(files[i]->file_.path())].push_back(&outcomes[i]);
+    }
+  }
+  for (const auto& [folder, affected] : by_folder) {
+    const Status synced = SyncDirectory(folder);
+    for (Status* outcome : affected) {
+      outcome->Update(synced);
+    }
+  }
+  return outcomes;
 }
 
 }  // namespace leafsign

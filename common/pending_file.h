@@ -1,6 +1,9 @@
 // Output that appears whole or not at all.
 #pragma once
 
+#include <span>
+#include <vector>
+
 #include "common/file.h"
 
 namespace leafsign {
@@ -26,6 +29,9 @@ class PendingFile {
 
   enum class Existing : uint8_t { kReplace, kRefuse };
   Status Commit(Existing existing = Existing::kReplace);
+  // One outcome for each. Their syncs overlap, and each folder is synced once.
+  static std::vector<Status> CommitAll(std::span<PendingFile* const> files,
+                                       Existing existing = Existing::kReplace);
   // Writes the last bytes, and commits.
   Status Finish(std::string_view bytes, Existing existing = Existing::kReplace);
 
@@ -35,6 +41,7 @@ class PendingFile {
  private:
   PendingFile(File file, std::string temporary_path)
       : file_(std::move(file)), temporary_path_(std::move(temporary_path)) {}
+  Status Install(Existing existing);
 
   File file_;  // Its path is the target's.
   std::string temporary_path_;

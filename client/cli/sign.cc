@@ -85,7 +85,7 @@ class Signer {
         batch_bytes_ += input.start().size();
         outputs_.push_back(std::move(outputs));
       } else {
-        RETURN_IF_ERROR(Deliver(outputs, Stream(i, input)));
+        RETURN_IF_ERROR(Deliver({&outputs, 1}, {Stream(i, input)}));
       }
     }
     return SendBatch();
@@ -170,16 +170,13 @@ class Signer {
            (outputs_.size() + 1) * (signature_size_ + kResultOverhead) <= kLargestResponse;
   }
 
-  // Writes every signature that was made, even after one that was not.
   Status SendBatch() {
     Status status;
     if (outputs_.size() == 1) {
-      status = Deliver(outputs_[0], client_.Sign(batch_.items(0)));
+      status = Deliver(outputs_, {client_.Sign(batch_.items(0))});
     } else if (!outputs_.empty()) {
       ASSIGN_OR_RETURN(const auto outcomes, client_.SignBatch(batch_));
-      for (size_t item = 0; item < outputs_.size(); ++item) {
-        status.Update(Deliver(outputs_[item], outcomes[item]));
-      }
+      status = Deliver(outputs_, outcomes);
     }
     batch_.Clear();
     batch_bytes_ = 0;
@@ -187,25 +184,56 @@ class Signer {
     return status;
   }
 
-  Status Deliver(Outputs& outputs, const StatusOr<v1::SignResponse>& response) {
-    const size_t i = outputs.file;
+  // Writes every signature that was made, even after one that was not.
+  Status Deliver(std::span<Outputs> outputs,
+                 const std::vector<StatusOr<v1::SignResponse>>& responses) {
+    progress_.Erase();
+    std::vector<Status> outcomes;
+    std::vector<PendingFile*> files;
+    std::vector<size_t> items;  // Of each file.
+    for (size_t item = 0; item < outputs.size(); ++item) {
+      const Status& written = outcomes.emplace_back(Write(outputs[item], responses[item]));
+      if (written.ok() && outputs[item].counter) {
+        files.push_back(&*outputs[item].counter);
+      }
+      if (written.ok()) {
+        files.push_back(&outputs[item].signature);
+      }
+      items.resize(files.size(), item);
+    }
+    const std::vector<Status> committed = PendingFile::CommitAll(files);
+    for (size_t file = 0; file < files.size(); ++file) {
+      outcomes[items[file]].Update(committed[file]);
+    }
+    Status status;
+    for (size_t item = 0; item < outputs.size(); ++item) {
+      status.Update(outcomes[item].ok() ? Report(outputs[item], *responses[item]) : outcomes[item]);
+    }
+    return status;
+  }
+
+  Status Write(const Outputs& outputs, const StatusOr<v1::SignResponse>& response) const {
     if (!response.ok()) {
       return flags_.files.size() == 1
                  ? response.status()
-                 : Error(response.status().code(), "cannot sign {}: {}", Quoted(flags_.files[i]),
-                         MessageOf(response.status()));
+                 : Error(response.status().code(), "cannot sign {}: {}",
+                         Quoted(flags_.files[outputs.file]), MessageOf(response.status()));
     }
-    progress_.Erase();
-    RETURN_IF_ERROR(outputs.counter ? outputs.counter->Finish(response->counter())
+    RETURN_IF_ERROR(outputs.counter ? outputs.counter->file().Write(response->counter())
                                     : absl::OkStatus());
-    RETURN_IF_ERROR(outputs.signature.Finish(response->signature()));
+    return outputs.signature.file().Write(response->signature());
+  }
+
+  Status Report(const Outputs& outputs, const v1::SignResponse& response) {
+    const size_t i = outputs.file;
+    progress_.Erase();
     const std::string leaf =
-        fmt::format(", leaf {}, {} remaining", response->leaf_index(), response->remaining());
+        fmt::format(", leaf {}, {} remaining", response.leaf_index(), response.remaining());
     const std::string text =
-        fmt::format("{}: version {}{}\n", Printable(OutputOf(i)), response->key_version(),
-                    response->has_leaf_index() ? leaf : "");
+        fmt::format("{}: version {}{}\n", Printable(OutputOf(i)), response.key_version(),
+                    response.has_leaf_index() ? leaf : "");
     RETURN_IF_ERROR(session_.Report(
-        *response,
+        response,
         outputs.signature.direct() || (outputs.counter && outputs.counter->direct()) ? "" : text));
     if (flags_.files.size() > 1) {
       progress_.Show(static_cast<double>(i + 1) / static_cast<double>(flags_.files.size()));

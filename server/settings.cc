@@ -115,7 +115,7 @@ void Settings::AddServeFlags(CLI::App& command) {
   AddNumber(command, "--max-batch", store.max_batch, "The most leaves to reserve at once", 1)
       ->default_str("");
   AddNumber(command, "--stall-seconds", serve.stall_seconds,
-            "Ends a stream whose client is silent for this long", 1);
+            "Ends a call whose client is silent for this long", 1);
   command.add_option("--spool-dir", serve.spool.directory, "Where streamed messages wait")
       ->check(ExpandedPath());
   AddNumber(command, "--spool-bytes", serve.spool.total_bytes, "The most that may wait there");

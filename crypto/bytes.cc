@@ -35,6 +35,19 @@ std::optional<std::string> FromHex(std::string_view digits) {
 
 Bytes Copy(ByteView bytes) { return {bytes.begin(), bytes.end()}; }
 
+Bytes Concatenate(Parts parts) {
+  size_t size = 0;
+  for (const ByteView part : parts) {
+    size += part.size();
+  }
+  Bytes whole;
+  whole.reserve(size);
+  for (const ByteView part : parts) {
+    Append(whole, part);
+  }
+  return whole;
+}
+
 void Append(Bytes& bytes, ByteView more) { bytes.insert(bytes.end(), more.begin(), more.end()); }
 
 ByteView TakeFront(ByteView& bytes, size_t size) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,12 +15,14 @@ namespace leafsign {
 using Bytes = std::vector<uint8_t>;
 using ByteView = std::span<const uint8_t>;
 using MutableBytes = std::span<uint8_t>;
+using Parts = std::initializer_list<ByteView>;
 
 ByteView AsBytes(std::string_view text);
 std::string AsString(ByteView bytes);
 std::string Hex(std::string_view bytes);
 std::optional<std::string> FromHex(std::string_view digits);
 Bytes Copy(ByteView bytes);
+Bytes Concatenate(Parts parts);
 void Append(Bytes& bytes, ByteView more);
 
 // Removes the first `size` bytes from `bytes` and returns them. Aborts if there are fewer.

@@ -50,6 +50,12 @@ const EVP_MD* InLibcrypto(HashId id) {
   return found == functions.end() ? nullptr : found->second;
 }
 
+std::unique_ptr<Hasher> NewHasher(const CodePath& path, const HasherSpec& spec) {
+  const EVP_MD* function = InLibcrypto(spec.hash);
+  return std::unique_ptr<Hasher>(function != nullptr ? new LibcryptoHasher(function)
+                                                     : path.new_hasher(spec));
+}
+
 Bytes Run(Hasher& hasher, size_t size, Parts parts, const Message& message) {
   for (const ByteView part : parts) {
     hasher.Update(part);
@@ -70,12 +76,26 @@ Message MessageFrom(ByteView bytes) {
 
 Bytes Hash(const CodePath& path, const HasherSpec& spec, size_t size, Parts parts,
            const Message& message) {
-  const EVP_MD* function = InLibcrypto(spec.hash);
-  const std::unique_ptr<Hasher> hasher(function != nullptr ? new LibcryptoHasher(function)
-                                                           : path.new_hasher(spec));
-  Bytes digest = Run(*hasher, size, parts, message);
+  Bytes digest = Run(*NewHasher(path, spec), size, parts, message);
   WipeStack();
   return digest;
+}
+
+MessageHasher::MessageHasher(const CodePath& path, const MessageHash& hash)
+    : hasher_(NewHasher(path, {hash.hash, hash.public_seed})), size_(hash.size) {
+  Update(hash.head);
+}
+
+Bytes MessageHasher::Finish() { return Run(*hasher_, size_, {}, nullptr); }
+
+Bytes DigestOf(const CodePath& path, const MessageHash& hash, const Message& message) {
+  return Run(*NewHasher(path, {hash.hash, hash.public_seed}), hash.size, {hash.head}, message);
+}
+
+Digester DigesterOf(const CodePath& path, Message message) {
+  return [path, message = std::move(message)](const MessageHash& hash) {
+    return DigestOf(path, hash, message);
+  };
 }
 
 Bytes Sha256Of(Parts parts, const Message& message) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
+#include <memory>
 
 #include "crypto/kernels.h"
 
@@ -12,7 +12,6 @@ namespace leafsign {
 // Verifying reads it once; signing may read it twice.
 using ByteSink = std::function<void(ByteView)>;
 using Message = std::function<void(const ByteSink&)>;
-using Parts = std::initializer_list<ByteView>;
 
 // `bytes` must outlive the result.
 Message MessageFrom(ByteView bytes);
@@ -21,6 +20,35 @@ Message MessageFrom(ByteView bytes);
 // left.
 Bytes Hash(const CodePath& path, const HasherSpec& spec, size_t size, Parts parts,
            const Message& message = nullptr);
+
+// How one signature hashes its message: the first `size` bytes of Hash(head || message). All of it
+// follows from the signature and the public key.
+struct MessageHash {
+  HashId hash;
+  size_t size;
+  Bytes head;
+  Bytes public_seed = {};  // For Haraka.
+  bool operator==(const MessageHash&) const = default;
+};
+
+// Computes a MessageHash of a message that it is given in pieces.
+class MessageHasher {
+ public:
+  MessageHasher(const CodePath& path, const MessageHash& hash);
+
+  void Update(ByteView bytes) { hasher_->Update(bytes); }
+  Bytes Finish();
+
+ private:
+  std::unique_ptr<Hasher> hasher_;
+  size_t size_;
+};
+
+Bytes DigestOf(const CodePath& path, const MessageHash& hash, const Message& message);
+
+// Hashes one message in the way that a signer asks for.
+using Digester = std::function<Bytes(const MessageHash&)>;
+Digester DigesterOf(const CodePath& path, Message message);
 
 Bytes Sha256Of(Parts parts, const Message& message = nullptr);
 

@@ -63,30 +63,37 @@ std::optional<LmsLevel> TakeLmsSignature(ByteView& bytes) {
   return std::nullopt;
 }
 
-// Q of algorithm 3.
-Bytes LmsDigest(const Algorithm& algorithm, const CodePath& path, ByteView identifier,
-                uint32_t leaf, ByteView randomizer, const Message& message) {
-  return Hash(path, {algorithm.hash}, algorithm.n,
-              {identifier, ToBigEndian(leaf, 4), ToBigEndian(kMessageDomain, 2), randomizer},
-              message);
+// For Q of algorithm 3.
+MessageHash HashOfQ(const Algorithm& set, ByteView identifier, uint32_t leaf, ByteView randomizer) {
+  return {
+      set.hash, set.n,
+      Concatenate({identifier, ToBigEndian(leaf, 4), ToBigEndian(kMessageDomain, 2), randomizer})};
 }
 
-// Algorithms 6 and 6a. `key` is an LMS public key.
-bool VerifyLevel(const CodePath& path, ByteView key, const Message& message,
-                 const LmsLevel& level) {
+// In these two, `key` is the level's LMS public key.
+MessageHash HashOfLevel(ByteView key, const LmsLevel& level) {
+  return HashOfQ(*level.set, key.subspan(kTypesSize, kLmsIdentifierSize), level.leaf,
+                 level.signature.subspan(8, level.set->n));
+}
+
+// Algorithms 6 and 6a.
+bool VerifyLevel(const CodePath& path, ByteView key, ByteView digest, const LmsLevel& level) {
   const Algorithm& set = *level.set;
   if (key.size() != set.public_key_size() ||
       !std::ranges::equal(TakeFront(key, kTypesSize), LmsTypesOf(set))) {
     return false;
   }
   const ByteView identifier = TakeFront(key, kLmsIdentifierSize);
-  ByteView rest = level.signature.subspan(8);
-  const ByteView randomizer = TakeFront(rest, set.n);
+  ByteView rest = level.signature.subspan(8 + set.n);
   const ByteView chains = TakeFront(rest, set.winternitz().signature_size());
-  const Bytes digest = LmsDigest(set, path, identifier, level.leaf, randomizer, message);
   const Hypertree tree(set, path, {}, identifier);
   return std::ranges::equal(
       tree.RootOfLayer(set.LeafAt(level.leaf), digest, chains, rest.subspan(4)), key);
+}
+
+ByteView KeyOfLevel(const PublicKey& key, std::span<const LmsLevel> levels, size_t level) {
+  return level > 0 ? levels[level - 1].child_key
+                   : ByteView(key.raw()).subspan(key.algorithm().hss ? kHssCountSize : 0);
 }
 
 }  // namespace
@@ -112,13 +119,13 @@ class LmsSigner::Tree {
   ByteView identifier() const { return ByteView(seeds_).subspan(algorithm_.n, kLmsIdentifierSize); }
 
   // Algorithms 3 and 5.
-  Bytes Sign(uint32_t leaf, ByteView auth_path, const Message& message) const {
+  Bytes Sign(uint32_t leaf, ByteView auth_path, const Digester& digester) const {
     Bytes randomizer(algorithm_.n);
     Derive(leaf, Derived::kRandomizer, randomizer.data());
     Bytes signature = ToBigEndian(leaf, 4);
     Append(signature, LmsTypesOf(algorithm_).last(4));
     Append(signature, randomizer);
-    const Bytes digest = LmsDigest(algorithm_, path_, identifier(), leaf, randomizer, message);
+    const Bytes digest = digester(HashOfQ(algorithm_, identifier(), leaf, randomizer));
     Append(signature, hypertree_.SignLayer({id_, leaf}, digest, {}));
     Append(signature, LmsTypesOf(algorithm_).first(4));
     Append(signature, auth_path);
@@ -173,14 +180,15 @@ Bytes LmsSigner::SignSubtree(TreeId tree, ByteView root, ByteView auth_path) con
   Append(key, Tree(*this, tree).identifier());
   Append(key, root);
   const LeafId leaf = algorithm_.ParentOf(tree);
-  Bytes link = Tree(*this, leaf.tree).Sign(leaf.index, auth_path, MessageFrom(key));
+  Bytes link =
+      Tree(*this, leaf.tree).Sign(leaf.index, auth_path, DigesterOf(path_, MessageFrom(key)));
   Append(link, key);
   return link;
 }
 
 // Algorithm 8, which has the top level first.
 Bytes LmsSigner::Sign(const PublicKey& /*key*/, uint64_t leaf, const LeafProof& proof,
-                      const Message& message) const {
+                      const Digester& digester) const {
   LEAFSIGN_CHECK(leaf < algorithm_.capacity());
   const uint32_t links = algorithm_.layers - 1;
   Bytes signature = algorithm_.hss ? ToBigEndian(links, kHssCountSize) : Bytes();
@@ -189,7 +197,7 @@ Bytes LmsSigner::Sign(const PublicKey& /*key*/, uint64_t leaf, const LeafProof& 
     Append(signature, ByteView(proof.upper_layers).subspan(link * size, size));
   }
   const LeafId bottom = algorithm_.LeafAt(leaf);
-  Append(signature, Tree(*this, bottom.tree).Sign(bottom.index, proof.auth_path, message));
+  Append(signature, Tree(*this, bottom.tree).Sign(bottom.index, proof.auth_path, digester));
   return signature;
 }
 
@@ -218,22 +226,32 @@ std::vector<LmsLevel> ReadLmsLevels(ByteView signature) {
   return levels;
 }
 
-// Section 6.3.
-bool VerifyLms(const CodePath& path, const PublicKey& key, const Message& message,
-               ByteView signature) {
+std::optional<MessageHash> LmsMessageHash(const PublicKey& key, ByteView signature) {
   const std::vector<LmsLevel> levels = ReadLmsLevels(signature);
   if (levels.size() != key.algorithm().layers) {
-    return false;
+    return std::nullopt;
   }
-  ByteView level_key = ByteView(key.raw()).subspan(key.algorithm().hss ? kHssCountSize : 0);
-  for (const LmsLevel& level : levels) {
-    const bool last = &level == &levels.back();
-    if (!VerifyLevel(path, level_key, last ? message : MessageFrom(level.child_key), level)) {
-      return false;
+  return HashOfLevel(KeyOfLevel(key, levels, levels.size() - 1), levels.back());
+}
+
+// Section 6.3.
+bool VerifyLms(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature) {
+  const std::vector<LmsLevel> levels = ReadLmsLevels(signature);
+  LEAFSIGN_CHECK(levels.size() == key.algorithm().layers);
+  const size_t bottom = levels.size() - 1;
+  const auto verify_links = [&] {
+    for (size_t i = 0; i < bottom; ++i) {
+      const ByteView level_key = KeyOfLevel(key, levels, i);
+      const Bytes link_digest =
+          DigestOf(path, HashOfLevel(level_key, levels[i]), MessageFrom(levels[i].child_key));
+      if (!VerifyLevel(path, level_key, link_digest, levels[i])) {
+        return false;
+      }
     }
-    level_key = level.child_key;
-  }
-  return true;
+    return true;
+  };
+  return VerifyLevel(path, KeyOfLevel(key, levels, bottom), digest, levels[bottom]) &&
+         verify_links();
 }
 
 }  // namespace leafsign

@@ -16,7 +16,7 @@ class LmsSigner final : public StatefulSigner {
   Bytes RawPublicKey(ByteView top_root) const override;
   Bytes SignSubtree(TreeId tree, ByteView root, ByteView auth_path) const override;
   Bytes Sign(const PublicKey& key, uint64_t leaf, const LeafProof& proof,
-             const Message& message) const override;
+             const Digester& digester) const override;
 
  private:
   class Tree;
@@ -40,9 +40,11 @@ struct LmsLevel {
 // Splits an HSS signature, or a bare LMS one, from the top down. Empty if it is malformed.
 std::vector<LmsLevel> ReadLmsLevels(ByteView signature);
 
+// MessageHashOf and VerifyDigest.
+//
 // Each level below the top names its own parameters. A key with one level takes its signatures both
 // with the count of HSS and without, since the count is all that tells LMS from HSS.
-bool VerifyLms(const CodePath& path, const PublicKey& key, const Message& message,
-               ByteView signature);
+std::optional<MessageHash> LmsMessageHash(const PublicKey& key, ByteView signature);
+bool VerifyLms(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature);
 
 }  // namespace leafsign

@@ -24,7 +24,7 @@ class PartsInMemory final : public TreeParts {
 
 PracticeKey::PracticeKey(const Algorithm& algorithm, const CodePath& path, Bytes seeds,
                          unsigned threads)
-    : algorithm_(algorithm), seeds_(std::move(seeds)), threads_(threads) {
+    : algorithm_(algorithm), path_(path), seeds_(std::move(seeds)), threads_(threads) {
   if (algorithm.stateful()) {
     stateful_ = MakeStatefulSigner(algorithm, path, seeds_);
     parts_ = std::make_unique<PartsInMemory>(algorithm, *stateful_, threads);
@@ -40,7 +40,7 @@ StatusOr<PublicKey> PracticeKey::Generate(const Progress& progress) {
 
 StatusOr<Bytes> PracticeKey::SignWithLeaf(const PublicKey& key, uint64_t leaf, ByteView message) {
   ASSIGN_OR_RETURN(const LeafProof proof, parts_->ProofOf(leaf));
-  return stateful_->Sign(key, leaf, proof, MessageFrom(message));
+  return stateful_->Sign(key, leaf, proof, DigesterOf(path_, MessageFrom(message)));
 }
 
 uint64_t PracticeKey::FindCounter(const PublicKey& key, uint64_t leaf, ByteView message,
@@ -57,7 +57,9 @@ Bytes PracticeKey::SignStateless(const PublicKey& key, ByteView randomness, Byte
     lock.unlock();  // One signature asks for each tree once.
     return tree ? tree : tree = std::make_shared<const Bytes>(build());
   };
-  return stateless_->Sign(key, randomness, frame, MessageFrom(message), {threads_, cache});
+  const Message whole = MessageFrom(message);
+  return stateless_->Sign(key, randomness, frame, whole, DigesterOf(path_, whole),
+                          {threads_, cache});
 }
 
 StatusOr<Bytes> PracticeKey::SignAny(const PublicKey& key, uint64_t number, ByteView message) {

@@ -27,6 +27,7 @@ class PracticeKey {
 
  private:
   const Algorithm& algorithm_;
+  CodePath path_;
   Bytes seeds_;
   unsigned threads_;
   std::unique_ptr<StatelessSigner> stateless_;

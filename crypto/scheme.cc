@@ -31,15 +31,29 @@ std::unique_ptr<StatelessSigner> MakeStatelessSigner(const Algorithm& algorithm,
 
 bool Verify(const CodePath& path, const PublicKey& key, ByteView frame, const Message& message,
             ByteView signature) {
+  const std::optional<MessageHash> hash = MessageHashOf(key, frame, signature);
+  return hash && VerifyDigest(path, key, DigestOf(path, *hash, message), signature);
+}
+
+std::optional<MessageHash> MessageHashOf(const PublicKey& key, ByteView frame, ByteView signature) {
   const Algorithm& algorithm = key.algorithm();
   if (algorithm.family == Family::kLms) {
-    return VerifyLms(path, key, message, signature);
+    return LmsMessageHash(key, signature);
   }
   if (signature.size() != algorithm.signature_size()) {
-    return false;
+    return std::nullopt;
   }
-  return algorithm.family == Family::kXmss ? VerifyXmss(path, key, message, signature)
-                                           : VerifySphincs(path, key, frame, message, signature);
+  return algorithm.family == Family::kXmss ? XmssMessageHash(key, signature)
+                                           : SphincsMessageHash(key, frame, signature);
+}
+
+bool VerifyDigest(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature) {
+  const Family family = key.algorithm().family;
+  if (family == Family::kSphincs) {
+    return VerifySphincs(path, key, digest, signature);
+  }
+  return family == Family::kLms ? VerifyLms(path, key, digest, signature)
+                                : VerifyXmss(path, key, digest, signature);
 }
 
 }  // namespace leafsign

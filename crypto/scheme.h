@@ -26,7 +26,7 @@ class StatefulSigner {
   // Signs a tree's root with its one-time key in the layer above, whose path is `auth_path`.
   virtual Bytes SignSubtree(TreeId tree, ByteView root, ByteView auth_path) const = 0;
   virtual Bytes Sign(const PublicKey& key, uint64_t leaf, const LeafProof& proof,
-                     const Message& message) const = 0;
+                     const Digester& digester) const = 0;
 
   // For a set that CanBeRapid: the counter below 2^effort with which this leaf's signature on
   // WithCounter(message, counter) is quickest to verify, or nothing if cancelled. It reads the
@@ -53,9 +53,11 @@ class StatelessSigner {
   virtual ~StatelessSigner() = default;
 
   virtual Bytes RawPublicKey(unsigned threads) const = 0;
-  // `randomness` is n fresh bytes, and `frame` comes from Frame.
+  // `randomness` is n fresh bytes, and `frame` comes from Frame. It reads `message` for the
+  // randomizer, and then asks `digester` for that message's digest.
   virtual Bytes Sign(const PublicKey& key, ByteView randomness, ByteView frame,
-                     const Message& message, const SigningAids& aids) const = 0;
+                     const Message& message, const Digester& digester,
+                     const SigningAids& aids) const = 0;
 };
 
 std::unique_ptr<StatefulSigner> MakeStatefulSigner(const Algorithm& algorithm, const CodePath& path,
@@ -66,5 +68,10 @@ std::unique_ptr<StatelessSigner> MakeStatelessSigner(const Algorithm& algorithm,
 // A malformed signature is false.
 bool Verify(const CodePath& path, const PublicKey& key, ByteView frame, const Message& message,
             ByteView signature);
+
+// The two halves of Verify. The first gives nothing for a malformed signature. The second takes the
+// message's digest by the first.
+std::optional<MessageHash> MessageHashOf(const PublicKey& key, ByteView frame, ByteView signature);
+bool VerifyDigest(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature);
 
 }  // namespace leafsign

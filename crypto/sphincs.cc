@@ -21,22 +21,29 @@ struct Selection {
   Bytes fors_digest;
 };
 
+size_t ForsDigestSize(const Algorithm& algorithm) {
+  return BytesForBits(size_t{algorithm.fors_trees} * algorithm.fors_height);
+}
+
+// FIPS 205 calls it m.
+size_t SelectionSize(const Algorithm& algorithm) {
+  return ForsDigestSize(algorithm) + BytesForBits(algorithm.height - algorithm.tree_height()) +
+         BytesForBits(algorithm.tree_height());
+}
+
 // Lines 5 to 10 of algorithm 19.
-Selection Select(const CodePath& path, const PublicKey& key, ByteView randomizer, ByteView frame,
-                 const Message& message) {
+Selection Select(const CodePath& path, const PublicKey& key, ByteView randomizer, ByteView inner) {
   const Algorithm& algorithm = key.algorithm();
   const uint32_t leaf_bits = algorithm.tree_height();
   const uint32_t tree_bits = algorithm.height - leaf_bits;
-  const size_t fors_size = BytesForBits(size_t{algorithm.fors_trees} * algorithm.fors_height);
-  const size_t size = fors_size + BytesForBits(tree_bits) + BytesForBits(leaf_bits);
-  const Bytes digest = RandomizedDigest(path, key, size, randomizer, frame, message);
+  const Bytes digest = RandomizedDigest(path, key, SelectionSize(algorithm), randomizer, inner);
   Declassify(digest);
 
   ByteView rest = digest;
   const auto take_number = [&](uint32_t bits) {
     return LowBits(FromBigEndian(TakeFront(rest, BytesForBits(bits))), bits);
   };
-  Bytes fors_digest = Copy(TakeFront(rest, fors_size));
+  Bytes fors_digest = Copy(TakeFront(rest, ForsDigestSize(algorithm)));
   const uint64_t tree = take_number(tree_bits);
   const auto leaf = static_cast<uint32_t>(take_number(leaf_bits));
   return {{{0, tree}, leaf}, std::move(fors_digest)};
@@ -71,10 +78,12 @@ Bytes SphincsSigner::RawPublicKey(unsigned threads) const {
 
 // Algorithms 19 and 12. Once the digest is known, no tree depends on another.
 Bytes SphincsSigner::Sign(const PublicKey& key, ByteView randomness, ByteView frame,
-                          const Message& message, const SigningAids& aids) const {
+                          const Message& message, const Digester& digester,
+                          const SigningAids& aids) const {
   LEAFSIGN_CHECK(randomness.size() == algorithm_.n);
   Bytes signature = MessageRandomizer(path_, key, seeds_.secret_prf, randomness, frame, message);
-  const Selection selection = Select(path_, key, signature, frame, message);
+  const Selection selection =
+      Select(path_, key, signature, digester(SphincsMessageHash(key, frame, signature)));
   const Fors fors(algorithm_, hypertree_.kernels(), selection.leaf, selection.fors_digest);
   std::vector<LeafId> leaves = {selection.leaf};
   while (leaves.size() < algorithm_.layers) {
@@ -104,12 +113,16 @@ Bytes SphincsSigner::Sign(const PublicKey& key, ByteView randomness, ByteView fr
   return signature;
 }
 
-// Algorithm 20.
-bool VerifySphincs(const CodePath& path, const PublicKey& key, ByteView frame,
-                   const Message& message, ByteView signature) {
+MessageHash SphincsMessageHash(const PublicKey& key, ByteView frame, ByteView signature) {
   const Algorithm& algorithm = key.algorithm();
-  const auto [leaf, fors_digest] =
-      Select(path, key, TakeFront(signature, algorithm.n), frame, message);
+  return RandomizedHash(key, SelectionSize(algorithm), signature.first(algorithm.n), frame);
+}
+
+// Algorithm 20.
+bool VerifySphincs(const CodePath& path, const PublicKey& key, ByteView digest,
+                   ByteView signature) {
+  const Algorithm& algorithm = key.algorithm();
+  const auto [leaf, fors_digest] = Select(path, key, TakeFront(signature, algorithm.n), digest);
   const Hypertree hypertree(algorithm, path, {}, key.seed());
   Bytes fors_key = Fors(algorithm, hypertree.kernels(), leaf, fors_digest).PublicKeyFrom(signature);
   return std::ranges::equal(hypertree.RootFrom(leaf, std::move(fors_key), signature), key.root());

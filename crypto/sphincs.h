@@ -13,7 +13,7 @@ class SphincsSigner final : public StatelessSigner {
 
   Bytes RawPublicKey(unsigned threads) const override;
   Bytes Sign(const PublicKey& key, ByteView randomness, ByteView frame, const Message& message,
-             const SigningAids& aids) const override;
+             const Digester& digester, const SigningAids& aids) const override;
 
  private:
   Bytes Tree(TreeId tree, unsigned threads) const;
@@ -25,8 +25,8 @@ class SphincsSigner final : public StatelessSigner {
   Hypertree hypertree_;
 };
 
-// `signature` has the algorithm's length.
-bool VerifySphincs(const CodePath& path, const PublicKey& key, ByteView frame,
-                   const Message& message, ByteView signature);
+// MessageHashOf and VerifyDigest, for a signature of the algorithm's length.
+MessageHash SphincsMessageHash(const PublicKey& key, ByteView frame, ByteView signature);
+bool VerifySphincs(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature);
 
 }  // namespace leafsign

@@ -7,6 +7,8 @@ namespace {
 
 size_t DigestSize(HashId hash) { return hash == HashId::kSha512 ? 64 : 32; }
 
+bool IsSponge(HashId hash) { return hash == HashId::kHaraka || hash == HashId::kShake256; }
+
 }  // namespace
 
 Bytes Hmac(const CodePath& path, HashId hash, ByteView key, const Message& message) {
@@ -38,16 +40,21 @@ Bytes MessageRandomizer(const CodePath& path, const PublicKey& key, ByteView sec
   return randomizer;
 }
 
-Bytes RandomizedDigest(const CodePath& path, const PublicKey& key, size_t size, ByteView randomizer,
-                       ByteView frame, const Message& message) {
+MessageHash RandomizedHash(const PublicKey& key, size_t size, ByteView randomizer, ByteView frame) {
   const HashId hash = key.algorithm().message_hash;
   if (hash == HashId::kHaraka) {  // The seed is in its constants.
-    return Hash(path, {hash, key.seed()}, size, {randomizer, key.root()}, message);
+    return {hash, size, Concatenate({randomizer, key.root()}), Copy(key.seed())};
   }
-  if (hash == HashId::kShake256) {
-    return Hash(path, {hash}, size, {randomizer, key.raw(), frame}, message);
+  return {hash, IsSponge(hash) ? size : DigestSize(hash),
+          Concatenate({randomizer, key.raw(), frame})};
+}
+
+Bytes RandomizedDigest(const CodePath& path, const PublicKey& key, size_t size, ByteView randomizer,
+                       ByteView inner) {
+  const HashId hash = key.algorithm().message_hash;
+  if (IsSponge(hash)) {
+    return Copy(inner);
   }
-  const Bytes inner = Hash(path, {hash}, DigestSize(hash), {randomizer, key.raw(), frame}, message);
   Bytes digest;
   for (uint32_t counter = 0; digest.size() < size; ++counter) {  // MGF1.
     Append(digest, Hash(path, {hash}, DigestSize(hash),

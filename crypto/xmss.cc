@@ -21,11 +21,9 @@ auto WithMessageHead(const PublicKey& key, ByteView randomizer, uint64_t leaf, U
                    ToBigEndian(leaf, algorithm.n)});
 }
 
-Bytes MessageDigest(const CodePath& path, const PublicKey& key, ByteView randomizer, uint64_t leaf,
-                    const Message& message) {
-  return WithMessageHead(key, randomizer, leaf, [&](Parts head) {
-    return Hash(path, {key.algorithm().hash}, key.algorithm().n, head, message);
-  });
+MessageHash HashAtLeaf(const PublicKey& key, ByteView randomizer, uint64_t leaf) {
+  return {key.algorithm().hash, key.algorithm().n,
+          WithMessageHead(key, randomizer, leaf, Concatenate)};
 }
 
 }  // namespace
@@ -63,9 +61,9 @@ Bytes XmssSigner::Randomizer(uint64_t leaf) const {
 
 // Algorithm 16.
 Bytes XmssSigner::Sign(const PublicKey& key, uint64_t leaf, const LeafProof& proof,
-                       const Message& message) const {
+                       const Digester& digester) const {
   const Bytes randomizer = Randomizer(leaf);
-  const Bytes digest = MessageDigest(path_, key, randomizer, leaf, message);
+  const Bytes digest = digester(HashAtLeaf(key, randomizer, leaf));
 
   Bytes signature = ToBigEndian(leaf, algorithm_.index_size());
   Append(signature, randomizer);
@@ -85,18 +83,21 @@ std::optional<uint64_t> XmssSigner::FindCounter(const PublicKey& key, uint64_t l
   return counter;
 }
 
-// Algorithm 17.
-bool VerifyXmss(const CodePath& path, const PublicKey& key, const Message& message,
-                ByteView signature) {
+std::optional<MessageHash> XmssMessageHash(const PublicKey& key, ByteView signature) {
   const Algorithm& algorithm = key.algorithm();
   const uint64_t leaf = FromBigEndian(TakeFront(signature, algorithm.index_size()));
   if (leaf >= algorithm.capacity()) {
-    return false;
+    return std::nullopt;
   }
-  const ByteView randomizer = TakeFront(signature, algorithm.n);
+  return HashAtLeaf(key, signature.first(algorithm.n), leaf);
+}
+
+// Algorithm 17.
+bool VerifyXmss(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature) {
+  const Algorithm& algorithm = key.algorithm();
+  const LeafId leaf = algorithm.LeafAt(FromBigEndian(TakeFront(signature, algorithm.index_size())));
   const Hypertree hypertree(algorithm, path, {}, key.seed());
-  const Bytes root = hypertree.RootFrom(
-      algorithm.LeafAt(leaf), MessageDigest(path, key, randomizer, leaf, message), signature);
+  const Bytes root = hypertree.RootFrom(leaf, Copy(digest), signature.subspan(algorithm.n));
   return std::ranges::equal(root, key.root());
 }
 

@@ -15,7 +15,7 @@ class XmssSigner final : public StatefulSigner {
   Bytes RawPublicKey(ByteView top_root) const override;
   Bytes SignSubtree(TreeId tree, ByteView root, ByteView auth_path) const override;
   Bytes Sign(const PublicKey& key, uint64_t leaf, const LeafProof& proof,
-             const Message& message) const override;
+             const Digester& digester) const override;
   std::optional<uint64_t> FindCounter(const PublicKey& key, uint64_t leaf, const Message& message,
                                       unsigned effort, unsigned threads,
                                       const Progress& progress) const override;
@@ -29,8 +29,8 @@ class XmssSigner final : public StatefulSigner {
   Hypertree hypertree_;
 };
 
-// `signature` has the algorithm's length.
-bool VerifyXmss(const CodePath& path, const PublicKey& key, const Message& message,
-                ByteView signature);
+// MessageHashOf and VerifyDigest, for a signature of the algorithm's length.
+std::optional<MessageHash> XmssMessageHash(const PublicKey& key, ByteView signature);
+bool VerifyXmss(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature);
 
 }  // namespace leafsign

@@ -68,7 +68,7 @@ Bytes SignatureMaker::SignStateless(ByteView frame) {
   return WithPartOfTheCores(store_, [&](unsigned threads) {
     return MakeStatelessSigner(key_.algorithm(), store_.options().code_path, seeds_.view())
         ->Sign(key_.public_key(), Secret::Random(key_.algorithm().n).view(), frame, message_,
-               {threads, cache});
+               DigesterOf(store_.options().code_path, message_), {threads, cache});
   });
 }
 
@@ -81,7 +81,8 @@ StatusOr<v1::SignResponse> SignatureMaker::Sign(const v1::SignRequest& request, 
   Bytes signature;
   if (key_.algorithm().stateful()) {
     ASSIGN_OR_RETURN(const LeafProof proof, ProofOf(leaf));
-    signature = stateful_signer().Sign(key_.public_key(), leaf, proof, message);
+    signature = stateful_signer().Sign(key_.public_key(), leaf, proof,
+                                       DigesterOf(store_.options().code_path, message));
     response.set_leaf_index(leaf);
   } else {
     signature = SignStateless(frame);

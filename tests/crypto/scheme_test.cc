@@ -112,8 +112,10 @@ TEST(MessageDigest, DependsOnRandomizerAndKeyAtAnyLength) {
         inputs[changed] = 1;
         const PublicKey key =
             Must(PublicKey::FromRaw(*Must(FindAlgorithm(name)), ByteView(inputs).last(64)));
-        digests.insert(RandomizedDigest(Fastest(), key, 49, ByteView(inputs).first(32), {},
-                                        MessageFrom(message)));
+        const ByteView randomizer = ByteView(inputs).first(32);
+        const Bytes inner =
+            DigestOf(Fastest(), RandomizedHash(key, 49, randomizer, {}), MessageFrom(message));
+        digests.insert(RandomizedDigest(Fastest(), key, 49, randomizer, inner));
       }
       EXPECT_EQ(digests.size(), 6) << name << " " << length;
     }

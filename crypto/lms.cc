@@ -235,7 +235,8 @@ std::optional<MessageHash> LmsMessageHash(const PublicKey& key, ByteView signatu
 }
 
 // Section 6.3.
-bool VerifyLms(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature) {
+bool VerifyLms(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature,
+               VerifiedLayers& verified) {
   const std::vector<LmsLevel> levels = ReadLmsLevels(signature);
   LEAFSIGN_CHECK(levels.size() == key.algorithm().layers);
   const size_t bottom = levels.size() - 1;
@@ -250,8 +251,10 @@ bool VerifyLms(const CodePath& path, const PublicKey& key, ByteView digest, Byte
     }
     return true;
   };
+  // These end with the bottom tree's public key.
+  const ByteView links = signature.first(signature.size() - levels[bottom].signature.size());
   return VerifyLevel(path, KeyOfLevel(key, levels, bottom), digest, levels[bottom]) &&
-         verify_links();
+         verified.Check(key, {links}, verify_links);
 }
 
 }  // namespace leafsign

@@ -45,6 +45,7 @@ std::vector<LmsLevel> ReadLmsLevels(ByteView signature);
 // Each level below the top names its own parameters. A key with one level takes its signatures both
 // with the count of HSS and without, since the count is all that tells LMS from HSS.
 std::optional<MessageHash> LmsMessageHash(const PublicKey& key, ByteView signature);
-bool VerifyLms(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature);
+bool VerifyLms(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature,
+               VerifiedLayers& verified);
 
 }  // namespace leafsign

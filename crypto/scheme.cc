@@ -32,7 +32,8 @@ std::unique_ptr<StatelessSigner> MakeStatelessSigner(const Algorithm& algorithm,
 bool Verify(const CodePath& path, const PublicKey& key, ByteView frame, const Message& message,
             ByteView signature) {
   const std::optional<MessageHash> hash = MessageHashOf(key, frame, signature);
-  return hash && VerifyDigest(path, key, DigestOf(path, *hash, message), signature);
+  VerifiedLayers none;
+  return hash && VerifyDigest(path, key, DigestOf(path, *hash, message), signature, none);
 }
 
 std::optional<MessageHash> MessageHashOf(const PublicKey& key, ByteView frame, ByteView signature) {
@@ -47,13 +48,14 @@ std::optional<MessageHash> MessageHashOf(const PublicKey& key, ByteView frame, B
                                            : SphincsMessageHash(key, frame, signature);
 }
 
-bool VerifyDigest(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature) {
+bool VerifyDigest(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature,
+                  VerifiedLayers& verified) {
   const Family family = key.algorithm().family;
   if (family == Family::kSphincs) {
     return VerifySphincs(path, key, digest, signature);
   }
-  return family == Family::kLms ? VerifyLms(path, key, digest, signature)
-                                : VerifyXmss(path, key, digest, signature);
+  return family == Family::kLms ? VerifyLms(path, key, digest, signature, verified)
+                                : VerifyXmss(path, key, digest, signature, verified);
 }
 
 }  // namespace leafsign

@@ -6,6 +6,7 @@
 
 #include "crypto/framing.h"
 #include "crypto/rapid.h"
+#include "crypto/verified_layers.h"
 
 namespace leafsign {
 
@@ -70,8 +71,9 @@ bool Verify(const CodePath& path, const PublicKey& key, ByteView frame, const Me
             ByteView signature);
 
 // The two halves of Verify. The first gives nothing for a malformed signature. The second takes the
-// message's digest by the first.
+// message's digest by the first, and `verified` saves it time but never changes its verdict.
 std::optional<MessageHash> MessageHashOf(const PublicKey& key, ByteView frame, ByteView signature);
-bool VerifyDigest(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature);
+bool VerifyDigest(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature,
+                  VerifiedLayers& verified);
 
 }  // namespace leafsign

@@ -93,12 +93,20 @@ std::optional<MessageHash> XmssMessageHash(const PublicKey& key, ByteView signat
 }
 
 // Algorithm 17.
-bool VerifyXmss(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature) {
+bool VerifyXmss(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature,
+                VerifiedLayers& verified) {
   const Algorithm& algorithm = key.algorithm();
   const LeafId leaf = algorithm.LeafAt(FromBigEndian(TakeFront(signature, algorithm.index_size())));
+  TakeFront(signature, algorithm.n);  // The randomizer, which the digest covers.
+  const ByteView chains = TakeFront(signature, algorithm.winternitz().signature_size());
+  const ByteView auth_path = TakeFront(signature, algorithm.tree_height() * algorithm.n);
   const Hypertree hypertree(algorithm, path, {}, key.seed());
-  const Bytes root = hypertree.RootFrom(leaf, Copy(digest), signature.subspan(algorithm.n));
-  return std::ranges::equal(root, key.root());
+  const Bytes root = hypertree.RootOfLayer(leaf, digest, chains, auth_path);
+  const auto reaches_top = [&] {
+    return std::ranges::equal(hypertree.RootFrom(algorithm.ParentOf(leaf.tree), root, signature),
+                              key.root());
+  };
+  return verified.Check(key, {ToBigEndian(leaf.tree.index, 8), root, signature}, reaches_top);
 }
 
 }  // namespace leafsign

@@ -31,6 +31,7 @@ class XmssSigner final : public StatefulSigner {
 
 // MessageHashOf and VerifyDigest, for a signature of the algorithm's length.
 std::optional<MessageHash> XmssMessageHash(const PublicKey& key, ByteView signature);
-bool VerifyXmss(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature);
+bool VerifyXmss(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature,
+                VerifiedLayers& verified);
 
 }  // namespace leafsign

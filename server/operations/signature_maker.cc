@@ -16,6 +16,12 @@ auto WithPartOfTheCores(Store& store, const Work& work) {
   return work(std::max(1U, store.options().threads / under_way));
 }
 
+// Whether hashing its message is worth a second thread. A streamed one is not in the request.
+bool IsLong(const v1::SignRequest& request) {
+  constexpr size_t kLongMessage = size_t{512} << 10;
+  return !request.has_message() || request.message().size() >= kLongMessage;
+}
+
 }  // namespace
 
 StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request) {
@@ -61,15 +67,26 @@ StatusOr<std::string> SignatureMaker::FindCounter(uint64_t leaf) {
   return AsString(ToBigEndian(counter.value(), kCounterSize));
 }
 
-Bytes SignatureMaker::SignStateless(ByteView frame) {
+Bytes SignatureMaker::SignStateless(ByteView frame, const Digester& digester) {
   const auto cache = [&](TreeId tree, const std::function<Bytes()>& build) {
     return store_.trees().GetUnstored(key_.pair().tree_tag(), tree, build);
   };
   return WithPartOfTheCores(store_, [&](unsigned threads) {
     return MakeStatelessSigner(key_.algorithm(), store_.options().code_path, seeds_.view())
         ->Sign(key_.public_key(), Secret::Random(key_.algorithm().n).view(), frame, message_,
-               DigesterOf(store_.options().code_path, message_), {threads, cache});
+               digester, {threads, cache});
   });
+}
+
+bool SignatureMaker::Passes(const ReleaseCheck& check, ByteView frame, ByteView signature) {
+  const int64_t tag = key_.pair().tree_tag();
+  const VerifiedLayers before = store_.trees().RecallVerified(tag);
+  VerifiedLayers verified = before;
+  const bool valid = check.Passes(key_.public_key(), frame, signature, verified);
+  if (verified.record() != before.record()) {
+    store_.trees().CacheVerified(tag, verified);
+  }
+  return valid;
 }
 
 StatusOr<v1::SignResponse> SignatureMaker::Sign(const v1::SignRequest& request, uint64_t leaf,
@@ -77,17 +94,18 @@ StatusOr<v1::SignResponse> SignatureMaker::Sign(const v1::SignRequest& request, 
   const Message message =
       counter.empty() ? message_ : WithCounter(message_, FromBigEndian(AsBytes(counter)));
   ASSIGN_OR_RETURN(const Bytes frame, FrameOf(key_.public_key(), request));
+  ReleaseCheck check(store_.options().code_path, message,
+                     IsLong(request) ? store_.options().threads : 1);
   v1::SignResponse response;
   Bytes signature;
   if (key_.algorithm().stateful()) {
     ASSIGN_OR_RETURN(const LeafProof proof, ProofOf(leaf));
-    signature = stateful_signer().Sign(key_.public_key(), leaf, proof,
-                                       DigesterOf(store_.options().code_path, message));
+    signature = stateful_signer().Sign(key_.public_key(), leaf, proof, check.digester());
     response.set_leaf_index(leaf);
   } else {
-    signature = SignStateless(frame);
+    signature = SignStateless(frame, check.digester());
   }
-  if (!Verify(store_.options().code_path, key_.public_key(), frame, message, signature)) {
+  if (!Passes(check, frame, signature)) {
     return Fault("does not verify");
   }
   response.set_counter(counter);

@@ -1,6 +1,7 @@
 // Makes one signature with one key version, and verifies it.
 #pragma once
 
+#include "crypto/release_check.h"
 #include "leafsign/v1/signer_service.pb.h"
 #include "server/operations/store.h"
 
@@ -10,6 +11,7 @@ namespace leafsign {
 StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request);
 
 // It holds the key's seeds in the clear, and counts no leaves: signing.cc, its only user, does.
+// Two threads may read the message at once.
 class SignatureMaker {
  public:
   SignatureMaker(Store& store, const Call& call, const HeldKey& key, Secret seeds,
@@ -28,7 +30,8 @@ class SignatureMaker {
 
  private:
   const StatefulSigner& stateful_signer();
-  Bytes SignStateless(ByteView frame);
+  Bytes SignStateless(ByteView frame, const Digester& digester);
+  bool Passes(const ReleaseCheck& check, ByteView frame, ByteView signature);
 
   Store& store_;
   const Call& call_;

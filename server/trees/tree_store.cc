@@ -6,7 +6,8 @@ namespace leafsign {
 namespace {
 
 constexpr size_t kCacheBytes = size_t{8} << 20;
-constexpr size_t kBytesPerCachedPart = 256;  // What keeping track of one costs.
+constexpr size_t kBytesPerCachedPart = 256;           // What keeping track of one costs.
+constexpr PartId kVerifiedLayers = {{}, UINT32_MAX};  // No part has this base.
 
 std::string LabelOf(int64_t tag, const PartId& id) {
   return fmt::format("tree part {} {} {} {} {}", tag, id.tree.layer, id.tree.index, id.base,
@@ -81,6 +82,14 @@ Part TreeStore::GetUnstored(int64_t tag, TreeId tree, const std::function<Bytes(
   return *Cached({tag, {tree}}, [&] { return std::make_shared<const Bytes>(build()); });
 }
 
+VerifiedLayers TreeStore::RecallVerified(int64_t tag) {
+  return VerifiedLayers(Recall({tag, kVerifiedLayers}));
+}
+
+void TreeStore::CacheVerified(int64_t tag, const VerifiedLayers& layers) {
+  Cache({tag, kVerifiedLayers}, layers.record());
+}
+
 StatusOr<Part> TreeStore::Cached(const Key& key, const std::function<StatusOr<Part>()>& fetch) {
   if (Part part = Recall(key)) {
     return part;
@@ -106,13 +115,20 @@ Part TreeStore::Recall(const Key& key) {
 
 void TreeStore::Cache(const Key& key, Part part) {
   const Lock lock(mutex_);
+  if (const auto older = cached_.find(key); older != cached_.end()) {
+    Evict(older->second);
+  }
   cached_bytes_ += part->size() + kBytesPerCachedPart;
   cached_[key] = recent_.emplace(recent_.begin(), key, std::move(part));
   while (cached_bytes_ > kCacheBytes) {
-    cached_bytes_ -= recent_.back().second->size() + kBytesPerCachedPart;
-    cached_.erase(recent_.back().first);
-    recent_.pop_back();
+    Evict(std::prev(recent_.end()));
   }
+}
+
+void TreeStore::Evict(Recent::iterator entry) {
+  cached_bytes_ -= entry->second->size() + kBytesPerCachedPart;
+  cached_.erase(entry->first);
+  recent_.erase(entry);
 }
 
 void TreeStore::ForgetCached() {

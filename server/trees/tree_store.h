@@ -23,6 +23,10 @@ class TreeStore {
   Part GetUnstored(int64_t tag, TreeId tree, const std::function<Bytes()>& build);
   StatusOr<bool> Has(int64_t tag, const PartId& id);
 
+  // What the check before release remembers of a key. It is cached, and forgotten, as parts are.
+  VerifiedLayers RecallVerified(int64_t tag);
+  void CacheVerified(int64_t tag, const VerifiedLayers& layers);
+
   // Fails unless the volume has room for all that this tree still lacks.
   Status CheckRoomFor(int64_t tag, const Algorithm& algorithm, TreeId tree);
 
@@ -40,6 +44,7 @@ class TreeStore {
   StatusOr<Part> ReadOrBuild(const Key& key, const std::function<StatusOr<Bytes>()>& build);
   Part Recall(const Key& key);  // Null if it is not cached.
   void Cache(const Key& key, Part part);
+  void Evict(Recent::iterator entry) REQUIRES(mutex_);
 
   Storage& storage_;
   Claims<Key> fetching_;

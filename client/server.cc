@@ -8,6 +8,8 @@ namespace {
 
 constexpr absl::Duration kBriefTimeout = absl::Seconds(3);
 constexpr absl::Duration kLengthyTimeout = absl::Hours(24);
+// A slow source must not look like a client that has stalled.
+constexpr absl::Duration kLongestGathering = absl::Milliseconds(100);
 
 std::optional<TlsFiles> TlsFor(const Endpoint& endpoint, const ClientOptions& options) {
   if (!endpoint.tcp()) {
@@ -23,6 +25,28 @@ Server::Server(const Endpoint& endpoint, const ClientOptions& options, TokenFile
       options_(options),
       token_(token),
       channel_({endpoint, TlsFor(endpoint, options), kConnectTimeout}) {}
+
+Status Server::InLargePieces(const ChunkSource& source, std::string& piece,
+                             const std::function<Status()>& send) {
+  absl::Time sent_at = absl::Now();
+  const auto flush = [&] {
+    Status sent = piece.empty() ? absl::OkStatus() : send();
+    piece.clear();
+    sent_at = absl::Now();
+    return sent;
+  };
+  RETURN_IF_ERROR(source([&](std::string_view bytes) -> Status {
+    while (piece.size() + bytes.size() >= kLargestChunk) {
+      const size_t room = kLargestChunk - piece.size();
+      piece += bytes.substr(0, room);
+      bytes.remove_prefix(room);
+      RETURN_IF_ERROR(flush());
+    }
+    piece += bytes;
+    return absl::Now() - sent_at < kLongestGathering ? absl::OkStatus() : flush();
+  }));
+  return flush();
+}
 
 absl::Duration Server::TimeoutFor(Patience patience) const {
   if (patience == Patience::kBrief) {

@@ -48,7 +48,7 @@ class Server {
     return response;
   }
 
-  // Sends `first`, then each of the source's pieces as a `chunk`, then `last`.
+  // Sends `first`, then the source's bytes in `chunk`s, then `last`.
   template <class Stub, class Piece, class Response>
   StatusOr<Response> Upload(
       std::unique_ptr<grpc::ClientWriter<Piece>> (Stub::*method)(grpc::ClientContext*, Response*),
@@ -58,13 +58,11 @@ class Server {
     const Status status = Call(Patience::kLengthy, [&](Stubs& stubs, grpc::ClientContext& context) {
       const auto writer = (std::get<Stub>(stubs.all).*method)(&context, &response);
       bool open = writer->Write(first);
-      const auto send = [&](std::string_view chunk) {
-        Piece piece;
-        piece.set_chunk(std::string(chunk));
+      Piece piece;
+      read = InLargePieces(source, *piece.mutable_chunk(), [&] {
         open = open && writer->Write(piece);
         return open ? absl::OkStatus() : absl::CancelledError();
-      };
-      read = source([&](std::string_view bytes) { return SendInChunks(bytes, send); });
+      });
       if (!open) {
         read = absl::OkStatus();  // The daemon has ended the call, and Finish says why.
       } else if (read.ok()) {
@@ -111,6 +109,10 @@ class Server {
         : all(channel, channel, channel) {}
     std::tuple<SignerStub, KeyStub, StoreStub> all;
   };
+
+  // Gathers the source's bytes in `piece`, and calls `send` each time that is worth a message.
+  static Status InLargePieces(const ChunkSource& source, std::string& piece,
+                              const std::function<Status()>& send);
 
   absl::Duration TimeoutFor(Patience patience) const;
   Status Call(Patience patience,

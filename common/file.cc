@@ -52,7 +52,6 @@ Status CheckExpanded(std::string_view path) {
 }
 
 Status SendInChunks(std::string_view bytes, const ChunkSink& sink) {
-  constexpr size_t kLargestChunk = size_t{1} << 20;
   for (size_t offset = 0; offset < bytes.size(); offset += kLargestChunk) {
     RETURN_IF_ERROR(sink(bytes.substr(offset, kLargestChunk)));
   }

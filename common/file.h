@@ -21,7 +21,9 @@ Status CheckExpanded(std::string_view path);
 // Is given the pieces of something long, in order.
 using ChunkSink = std::function<Status(std::string_view)>;
 
-// Gives `bytes` to the sink in pieces that suit a gRPC stream.
+constexpr size_t kLargestChunk = size_t{1} << 20;  // What suits a gRPC stream.
+
+// Gives `bytes` to the sink in pieces of at most that size.
 Status SendInChunks(std::string_view bytes, const ChunkSink& sink);
 
 // Some editors start a text file with one.

@@ -1,5 +1,7 @@
 #include "crypto/practice_key.h"
 
+#include "crypto/sphincs_message.h"
+
 namespace leafsign {
 namespace {
 
@@ -58,8 +60,9 @@ Bytes PracticeKey::SignStateless(const PublicKey& key, ByteView randomness, Byte
     return tree ? tree : tree = std::make_shared<const Bytes>(build());
   };
   const Message whole = MessageFrom(message);
-  return stateless_->Sign(key, randomness, frame, whole, DigesterOf(path_, whole),
-                          {threads_, cache});
+  const Bytes randomizer =
+      MessageRandomizer(path_, key, Seeds(seeds_).secret_prf, randomness, frame, whole);
+  return stateless_->Sign(key, randomizer, frame, DigesterOf(path_, whole), {threads_, cache});
 }
 
 StatusOr<Bytes> PracticeKey::SignAny(const PublicKey& key, uint64_t number, ByteView message) {

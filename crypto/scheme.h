@@ -54,11 +54,9 @@ class StatelessSigner {
   virtual ~StatelessSigner() = default;
 
   virtual Bytes RawPublicKey(unsigned threads) const = 0;
-  // `randomness` is n fresh bytes, and `frame` comes from Frame. It reads `message` for the
-  // randomizer, and then asks `digester` for that message's digest.
-  virtual Bytes Sign(const PublicKey& key, ByteView randomness, ByteView frame,
-                     const Message& message, const Digester& digester,
-                     const SigningAids& aids) const = 0;
+  // `randomizer` comes from MessageRandomizer, and `frame` from Frame.
+  virtual Bytes Sign(const PublicKey& key, ByteView randomizer, ByteView frame,
+                     const Digester& digester, const SigningAids& aids) const = 0;
 };
 
 std::unique_ptr<StatefulSigner> MakeStatefulSigner(const Algorithm& algorithm, const CodePath& path,

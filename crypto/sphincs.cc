@@ -77,13 +77,12 @@ Bytes SphincsSigner::RawPublicKey(unsigned threads) const {
 }
 
 // Algorithms 19 and 12. Once the digest is known, no tree depends on another.
-Bytes SphincsSigner::Sign(const PublicKey& key, ByteView randomness, ByteView frame,
-                          const Message& message, const Digester& digester,
-                          const SigningAids& aids) const {
-  LEAFSIGN_CHECK(randomness.size() == algorithm_.n);
-  Bytes signature = MessageRandomizer(path_, key, seeds_.secret_prf, randomness, frame, message);
+Bytes SphincsSigner::Sign(const PublicKey& key, ByteView randomizer, ByteView frame,
+                          const Digester& digester, const SigningAids& aids) const {
+  LEAFSIGN_CHECK(randomizer.size() == algorithm_.n);
+  Bytes signature = Copy(randomizer);
   const Selection selection =
-      Select(path_, key, signature, digester(SphincsMessageHash(key, frame, signature)));
+      Select(path_, key, randomizer, digester(SphincsMessageHash(key, frame, randomizer)));
   const Fors fors(algorithm_, hypertree_.kernels(), selection.leaf, selection.fors_digest);
   std::vector<LeafId> leaves = {selection.leaf};
   while (leaves.size() < algorithm_.layers) {

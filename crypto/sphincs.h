@@ -12,8 +12,8 @@ class SphincsSigner final : public StatelessSigner {
   SphincsSigner(const Algorithm& algorithm, const CodePath& path, const Seeds& seeds);
 
   Bytes RawPublicKey(unsigned threads) const override;
-  Bytes Sign(const PublicKey& key, ByteView randomness, ByteView frame, const Message& message,
-             const Digester& digester, const SigningAids& aids) const override;
+  Bytes Sign(const PublicKey& key, ByteView randomizer, ByteView frame, const Digester& digester,
+             const SigningAids& aids) const override;
 
  private:
   Bytes Tree(TreeId tree, unsigned threads) const;

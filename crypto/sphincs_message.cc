@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "crypto/check.h"
+
 namespace leafsign {
 namespace {
 
@@ -27,6 +29,7 @@ Bytes Hmac(const CodePath& path, HashId hash, ByteView key, const Message& messa
 Bytes MessageRandomizer(const CodePath& path, const PublicKey& key, ByteView secret_prf,
                         ByteView randomness, ByteView frame, const Message& message) {
   const Algorithm& algorithm = key.algorithm();
+  LEAFSIGN_CHECK(randomness.size() == algorithm.n);
   const HashId hash = algorithm.message_hash;
   if (hash != HashId::kSha256 && hash != HashId::kSha512 && hash != HashId::kKupyna) {
     return Hash(path, {hash, key.seed()}, algorithm.n, {secret_prf, randomness, frame}, message);

@@ -5,7 +5,7 @@
 
 namespace leafsign {
 
-// PRF_msg.
+// PRF_msg. `randomness` is n fresh bytes.
 Bytes MessageRandomizer(const CodePath& path, const PublicKey& key, ByteView secret_prf,
                         ByteView randomness, ByteView frame, const Message& message);
 

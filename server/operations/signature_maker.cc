@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
 
+#include "crypto/sphincs_message.h"
 #include "server/operations/key_status.h"
 
 namespace leafsign {
@@ -22,6 +23,19 @@ bool IsLong(const v1::SignRequest& request) {
   return !request.has_message() || request.message().size() >= kLongMessage;
 }
 
+Bytes FreshRandomizer(Store& store, const HeldKey& key, ByteView secret_prf, ByteView frame,
+                      const Message& message) {
+  return MessageRandomizer(store.options().code_path, key.public_key(), secret_prf,
+                           Secret::Random(key.algorithm().n).view(), frame, message);
+}
+
+StatusOr<Secret> SecretPrfOf(const HeldKey& key) {
+  ASSIGN_OR_RETURN(const Secret seeds, key.Seeds());
+  Secret secret_prf(key.algorithm().n);
+  std::ranges::copy(Seeds(seeds.view()).secret_prf, secret_prf.data());
+  return secret_prf;
+}
+
 }  // namespace
 
 StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request) {
@@ -29,6 +43,20 @@ StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request) {
   ASSIGN_OR_RETURN(Bytes frame, Frame(key, AsBytes(request.context()), prehash));
   RETURN_IF_ERROR(CheckDigest(prehash, AsBytes(request.message())));
   return frame;
+}
+
+std::optional<Randomizer> EarlyRandomizer(Store& store, const v1::SignRequest& request,
+                                          const Message& message) {
+  const HeldKey* key = store.keys().Find(request.key(), request.key_version()).value_or(nullptr);
+  if (key == nullptr || key->algorithm().stateful()) {
+    return std::nullopt;
+  }
+  const StatusOr<Bytes> frame = FrameOf(key->public_key(), request);
+  const StatusOr<Secret> secret_prf = SecretPrfOf(*key);
+  if (!frame.ok() || !secret_prf.ok()) {
+    return std::nullopt;  // Signing will say why.
+  }
+  return Randomizer{key, FreshRandomizer(store, *key, secret_prf->view(), *frame, message)};
 }
 
 const StatefulSigner& SignatureMaker::stateful_signer() {
@@ -68,13 +96,17 @@ StatusOr<std::string> SignatureMaker::FindCounter(uint64_t leaf) {
 }
 
 Bytes SignatureMaker::SignStateless(ByteView frame, const Digester& digester) {
+  // The key may have been rotated during the upload, and a retry may name an older version.
+  const Bytes randomizer =
+      early_ && early_->key == &key_
+          ? early_->value
+          : FreshRandomizer(store_, key_, Seeds(seeds_.view()).secret_prf, frame, message_);
   const auto cache = [&](TreeId tree, const std::function<Bytes()>& build) {
     return store_.trees().GetUnstored(key_.pair().tree_tag(), tree, build);
   };
   return WithPartOfTheCores(store_, [&](unsigned threads) {
     return MakeStatelessSigner(key_.algorithm(), store_.options().code_path, seeds_.view())
-        ->Sign(key_.public_key(), Secret::Random(key_.algorithm().n).view(), frame, message_,
-               digester, {threads, cache});
+        ->Sign(key_.public_key(), randomizer, frame, digester, {threads, cache});
   });
 }
 

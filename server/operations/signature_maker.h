@@ -10,13 +10,29 @@ namespace leafsign {
 // Checks the request's context and pre-hash, and returns its frame.
 StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request);
 
+// What a stateless signature starts with. It takes a pass over the message.
+struct Randomizer {
+  const HeldKey* key;
+  Bytes value;
+};
+
+// For a message that is still arriving. Meanwhile it holds SK.prf, but not the seed that signs.
+// Nothing, and no reading, unless the request is a sound one for a stateless key.
+std::optional<Randomizer> EarlyRandomizer(Store& store, const v1::SignRequest& request,
+                                          const Message& message);
+
 // It holds the key's seeds in the clear, and counts no leaves: signing.cc, its only user, does.
 // Two threads may read the message at once.
 class SignatureMaker {
  public:
   SignatureMaker(Store& store, const Call& call, const HeldKey& key, Secret seeds,
-                 const Message& message)
-      : store_(store), call_(call), key_(key), seeds_(std::move(seeds)), message_(message) {}
+                 const Message& message, std::optional<Randomizer> early = {})
+      : store_(store),
+        call_(call),
+        key_(key),
+        seeds_(std::move(seeds)),
+        message_(message),
+        early_(std::move(early)) {}
 
   // Builds the leaf's trees if need be.
   StatusOr<LeafProof> ProofOf(uint64_t leaf);
@@ -38,6 +54,7 @@ class SignatureMaker {
   const HeldKey& key_;
   Secret seeds_;
   const Message& message_;
+  std::optional<Randomizer> early_;
   std::unique_ptr<StatefulSigner> stateful_signer_;
 };
 

@@ -151,7 +151,7 @@ StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& ord
 
   v1::LedgerEntry entry = Act(call.caller, kSignAction, DetailOf(request));
   entry.set_request_id(request.request_id());
-  entry.set_message_sha256(Sha256(order.message));
+  entry.set_message_sha256(order.message_sha256 ? *order.message_sha256 : Sha256(order.message));
   ASSIGN_OR_RETURN(const auto earlier, FindEarlier(store, entry, retry_key, request.key_version()));
   if (earlier) {
     ASSIGN_OR_RETURN(key, store.keys().Find(request.key(), earlier->key_version()));
@@ -166,7 +166,7 @@ StatusOr<Unreleased> Fulfil(Store& store, const Call& call, const SignOrder& ord
   ASSIGN_OR_RETURN(const auto permit, store.scheduler().Await(request.key(), call.abandoned));
   RETURN_IF_ERROR(CheckUsable(*key));
   ASSIGN_OR_RETURN(Secret seeds, key->Seeds());
-  SignatureMaker maker(store, call, *key, std::move(seeds), order.message);
+  SignatureMaker maker(store, call, *key, std::move(seeds), order.message, order.randomizer);
   return again ? SignAgain(request, *key, maker, *earlier)
                : SignAfresh(store, call, request, *key, maker,
                             {key->About(std::move(entry)), retry_key}, std::move(demand));

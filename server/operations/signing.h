@@ -2,6 +2,7 @@
 #pragma once
 
 #include "leafsign/v1/signer_service.pb.h"
+#include "server/operations/signature_maker.h"
 #include "server/operations/store.h"
 
 namespace leafsign {
@@ -9,7 +10,10 @@ namespace leafsign {
 // A request whose whole message has arrived. It is in the request too, unless it was streamed.
 struct SignOrder {
   const v1::SignRequest* request;
-  Message message;
+  Message message;  // Two threads may read it at once.
+  // If it was hashed as it arrived.
+  std::optional<std::string> message_sha256 = {};
+  std::optional<Randomizer> randomizer = {};
 };
 
 // Acts on the receipt, and checks all that does not depend on the message.

@@ -24,12 +24,42 @@ StatusOr<KeySet> KeySet::For(std::span<const PublicKey> keys, ByteView context,
 
 std::optional<size_t> KeySet::FindSigner(const CodePath& path, const Message& message,
                                          ByteView signature, ByteView counter) const {
-  if (rapid_ && counter.size() != kCounterSize) {
+  if (!Takes(counter)) {
     return std::nullopt;
   }
   const Message whole = rapid_ ? WithCounter(message, FromBigEndian(counter)) : message;
   for (const Member& member : members_) {
     if (Verify(path, member.key, member.frame, whole, signature)) {
+      return member.position;
+    }
+  }
+  return std::nullopt;
+}
+
+KeySet::Search::Search(const KeySet& set, const CodePath& path, ByteView signature,
+                       ByteView counter)
+    : path_(path), signature_(Copy(signature)), counter_(set.rapid_ ? Copy(counter) : Bytes()) {
+  if (!set.Takes(counter)) {
+    return;
+  }
+  for (const Member& member : set.members_) {
+    if (const std::optional<MessageHash> hash =
+            MessageHashOf(member.key, member.frame, signature)) {
+      candidates_.push_back({member, MessageHasher(path, *hash)});
+    }
+  }
+}
+
+void KeySet::Search::Update(ByteView bytes) {
+  for (Candidate& candidate : candidates_) {
+    candidate.hasher.Update(bytes);
+  }
+}
+
+std::optional<size_t> KeySet::Search::Finish() {
+  Update(counter_);
+  for (auto& [member, hasher] : candidates_) {
+    if (VerifiedLayers none; VerifyDigest(path_, member.key, hasher.Finish(), signature_, none)) {
       return member.position;
     }
   }

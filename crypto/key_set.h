@@ -18,6 +18,8 @@ class KeySet {
   std::optional<size_t> FindSigner(const CodePath& path, const Message& message, ByteView signature,
                                    ByteView counter) const;
 
+  class Search;
+
  private:
   struct Member {
     size_t position;
@@ -25,8 +27,31 @@ class KeySet {
     Bytes frame;
   };
 
+  bool Takes(ByteView counter) const { return !rapid_ || counter.size() == kCounterSize; }
+
   std::vector<Member> members_;
   bool rapid_ = false;
+};
+
+// FindSigner for a message that is given once, in pieces. Each is hashed for every key that the
+// signature's form fits.
+class KeySet::Search {
+ public:
+  Search(const KeySet& set, const CodePath& path, ByteView signature, ByteView counter);
+
+  void Update(ByteView bytes);
+  std::optional<size_t> Finish();
+
+ private:
+  struct Candidate {
+    Member member;
+    MessageHasher hasher;
+  };
+
+  CodePath path_;
+  Bytes signature_;
+  Bytes counter_;  // Empty unless the set is rapid.
+  std::vector<Candidate> candidates_;
 };
 
 }  // namespace leafsign

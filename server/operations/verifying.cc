@@ -1,10 +1,12 @@
 #include "server/operations/verifying.h"
 
 #include "crypto/key_file.h"
-#include "crypto/key_set.h"
 
 namespace leafsign {
 namespace {
+
+// Spooling a message, and reading it back, costs about as much as hashing it once more.
+constexpr size_t kMostKeysAtOnce = 2;
 
 struct Candidates {
   std::vector<PublicKey> keys;
@@ -46,6 +48,13 @@ StatusOr<KeySet> SetFor(const Candidates& candidates, const v1::VerifyRequest& r
   return set;
 }
 
+v1::VerifyResponse ResponseFor(std::optional<size_t> signer, std::span<const uint32_t> versions) {
+  v1::VerifyResponse response;
+  response.set_valid(signer.has_value());
+  response.set_key_version(signer && !versions.empty() ? versions[*signer] : 0);
+  return response;
+}
+
 }  // namespace
 
 Status CheckVerifyRequest(Store& store, const v1::VerifyRequest& request) {
@@ -62,10 +71,21 @@ StatusOr<v1::VerifyResponse> Verify(Store& store, const Call& call,
                    store.scheduler().Await("verifying for " + call.caller, call.abandoned));
   const std::optional<size_t> signer = set.FindSigner(
       store.options().code_path, message, AsBytes(request.signature()), AsBytes(request.counter()));
-  v1::VerifyResponse response;
-  response.set_valid(signer.has_value());
-  response.set_key_version(signer && request.has_key() ? candidates.versions[*signer] : 0);
-  return response;
+  return ResponseFor(signer, candidates.versions);
 }
+
+StatusOr<std::optional<StreamVerifier>> StreamVerifier::For(Store& store,
+                                                            const v1::VerifyRequest& request) {
+  ASSIGN_OR_RETURN(Candidates candidates, CandidatesFor(store, request));
+  ASSIGN_OR_RETURN(const KeySet set, SetFor(candidates, request));
+  if (set.size() > kMostKeysAtOnce) {
+    return std::nullopt;
+  }
+  return StreamVerifier(
+      {set, store.options().code_path, AsBytes(request.signature()), AsBytes(request.counter())},
+      std::move(candidates.versions));
+}
+
+v1::VerifyResponse StreamVerifier::Finish() { return ResponseFor(search_.Finish(), versions_); }
 
 }  // namespace leafsign

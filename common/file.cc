@@ -104,6 +104,23 @@ Status File::ReadChunks(const ChunkSink& sink) const {
   return absl::OkStatus();
 }
 
+Status File::ReadChunksBetween(uint64_t begin, uint64_t end, const ChunkSink& sink) const {
+  std::vector<char> buffer(kChunkSize);
+  for (uint64_t offset = begin; offset < end;) {
+    const ssize_t count = WhenReady(descriptor_, POLLIN, [&] {
+      return pread(descriptor_, buffer.data(), std::min<uint64_t>(kChunkSize, end - offset),
+                   static_cast<off_t>(offset));
+    });
+    if (count <= 0) {
+      return count < 0 ? SystemError("read", path_)
+                       : Error(Code::kDataLoss, "cannot read {}: it was cut short", Quoted(path_));
+    }
+    RETURN_IF_ERROR(sink({buffer.data(), static_cast<size_t>(count)}));
+    offset += count;
+  }
+  return absl::OkStatus();
+}
+
 StatusOr<std::string> File::ReadUpTo(size_t limit) const {
   constexpr size_t kFirstRead = 4096;
   std::string bytes;

@@ -52,6 +52,8 @@ class File {
   // Fills `buffer` unless the file ends first, and returns how much it read.
   StatusOr<size_t> Read(std::span<uint8_t> buffer) const;
   Status ReadChunks(const ChunkSink& sink) const;
+  // A range that must exist. Several threads may do this at once.
+  Status ReadChunksBetween(uint64_t begin, uint64_t end, const ChunkSink& sink) const;
   // Stops after `limit` + 1 bytes, so that the caller can tell a file that is too long.
   StatusOr<std::string> ReadUpTo(size_t limit) const;
 

@@ -36,7 +36,7 @@ add_executable(leafsignd
   access/tokens.cc
   state/anchor/kubernetes_anchor.cc state/anchor/tpm_anchor.cc
   rpc/acceptor.cc rpc/admission.cc rpc/etcd.cc rpc/gate.cc rpc/key_service.cc
-  rpc/listener_probe.cc rpc/listeners.cc rpc/metrics.cc rpc/signer_service.cc
+  rpc/listener_probe.cc rpc/listeners.cc rpc/metrics.cc rpc/sign_upload.cc rpc/signer_service.cc
   rpc/socket_claim.cc rpc/sockets.cc rpc/spool.cc rpc/store_service.cc)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)
 leafsign_generate(leafsignd grpc.pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 
 #include "common/file.h"
+#include "common/mutex.h"
 #include "crypto/hasher.h"
 
 namespace leafsign {
@@ -20,7 +22,10 @@ struct SpoolSpace {
   std::atomic<uint64_t> used = 0;
 };
 
-// One message, in a file that has no name.
+// For every streamed message, spooled or not.
+Status CheckStreamSize(const SpoolOptions& options, uint64_t size);
+
+// One message, in a file that has no name. One thread writes it, and any may read it meanwhile.
 class Spool {
  public:
   explicit Spool(SpoolSpace& space) : space_(space) {}
@@ -29,21 +34,28 @@ class Spool {
   ~Spool() { space_.used -= size_; }
 
   Status Append(std::string_view chunk);
+  // After the last chunk; or with an error, which ends every reading.
+  void Close(const Status& outcome = absl::OkStatus());
 
-  // Whatever is computed from this is void unless `status` is still OK afterwards.
-  // Only its first reading can be abandoned: by the second, a leaf may have been spent.
-  Message message(std::function<bool()> abandoned);
-  const Status& status() const { return status_; }
+  // A reading waits for more until the spool is closed. Whatever is computed from it is void unless
+  // `status` is still OK afterwards.
+  Message message(std::function<bool()> abandoned = [] { return false; });
+  Status status() const;
 
  private:
   Status Store(std::string_view chunk);
-  Status Replay(const ByteSink& sink);
+  // How much can be read, once that is more than `offset` or no more will come.
+  StatusOr<uint64_t> AwaitMoreThan(uint64_t offset);
+  Status Replay(const ChunkSink& sink);
 
   SpoolSpace& space_;
   File file_;
-  uint64_t size_ = 0;
-  std::function<bool()> abandoned_;
-  Status status_;
+  uint64_t size_ = 0;  // As charged to the space.
+  mutable Mutex mutex_;
+  std::condition_variable changed_;
+  uint64_t stored_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  Status status_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace leafsign

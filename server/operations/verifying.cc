@@ -57,11 +57,6 @@ v1::VerifyResponse ResponseFor(std::optional<size_t> signer, std::span<const uin
 
 }  // namespace
 
-Status CheckVerifyRequest(Store& store, const v1::VerifyRequest& request) {
-  ASSIGN_OR_RETURN(const Candidates candidates, CandidatesFor(store, request));
-  return SetFor(candidates, request).status();
-}
-
 StatusOr<v1::VerifyResponse> Verify(Store& store, const Call& call,
                                     const v1::VerifyRequest& request, const Message& message) {
   ASSIGN_OR_RETURN(const Candidates candidates, CandidatesFor(store, request));

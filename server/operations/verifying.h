@@ -6,9 +6,6 @@
 
 namespace leafsign {
 
-// Checks all that does not depend on the message.
-Status CheckVerifyRequest(Store& store, const v1::VerifyRequest& request);
-
 // Works from memory, so also with a locked or disabled key, and while the disk is failing.
 StatusOr<v1::VerifyResponse> Verify(Store& store, const Call& call,
                                     const v1::VerifyRequest& request, const Message& message);

@@ -5,6 +5,7 @@
 #include "server/operations/signing.h"
 #include "server/operations/verifying.h"
 #include "server/rpc/services.h"
+#include "server/rpc/sign_upload.h"
 
 namespace leafsign {
 namespace {
@@ -91,8 +92,8 @@ StatusOr<Piece> ReceiveFirst(const AuthorizedCall& call, grpc::ServerReader<Piec
 // gRPC ends a stream alike for a client that has finished and one that has died. Hence `last`.
 template <class Piece>
 Status ReceiveRest(const AuthorizedCall& call, grpc::ServerReader<Piece>& reader,
-                   const Piece& first, Spool& spool) {
-  RETURN_IF_ERROR(spool.Append(first.chunk()));
+                   const Piece& first, const ChunkSink& sink) {
+  RETURN_IF_ERROR(sink(first.chunk()));
   Piece piece;
   for (bool last = first.last(); !last; last = piece.last()) {
     ASSIGN_OR_RETURN(const bool more, call.Read(reader, piece));
@@ -102,7 +103,7 @@ Status ReceiveRest(const AuthorizedCall& call, grpc::ServerReader<Piece>& reader
     if (piece.has_request()) {
       return Error(Code::kInvalidArgument, "only a stream's first message has a `request`");
     }
-    RETURN_IF_ERROR(spool.Append(piece.chunk()));
+    RETURN_IF_ERROR(sink(piece.chunk()));
   }
   return absl::OkStatus();
 }
@@ -161,13 +162,12 @@ class SignerService final : public v1::SignerService::Service {
           ASSIGN_OR_RETURN(const auto first, ReceiveFirst(call, *reader));
           RETURN_IF_ERROR(
               CheckSignRequest(store, call, first.request()));  // Before the long upload.
-          Spool spool(spool_space_);
-          RETURN_IF_ERROR(ReceiveRest(call, *reader, first, spool));
-          Call watchful = call;
-          watchful.abandoned = [&] { return call.abandoned() || !spool.status().ok(); };
-          const SignOrder order = {&first.request(), spool.message(call.abandoned)};
-          auto outcomes = leafsign::Sign(store, watchful, {&order, 1});
-          RETURN_IF_ERROR(spool.status());
+          SignUpload upload(store, first.request(), spool_space_);
+          RETURN_IF_ERROR(
+              ReceiveRest(call, *reader, first, std::bind_front(&SignUpload::Append, &upload)));
+          ASSIGN_OR_RETURN(const SignOrder order, upload.Finish(call.abandoned));
+          auto outcomes = leafsign::Sign(store, call, {&order, 1});
+          RETURN_IF_ERROR(upload.status());
           return Assign(response, std::move(outcomes.front()));
         });
   }
@@ -179,9 +179,20 @@ class SignerService final : public v1::SignerService::Service {
     return gate_.Pass(
         context, __func__, need, nullptr, [&](Store& store, const AuthorizedCall& call) -> Status {
           ASSIGN_OR_RETURN(const auto first, ReceiveFirst(call, *reader));
-          RETURN_IF_ERROR(CheckVerifyRequest(store, first.request()));
+          ASSIGN_OR_RETURN(auto verifier, StreamVerifier::For(store, first.request()));
+          if (verifier) {
+            uint64_t size = 0;
+            RETURN_IF_ERROR(ReceiveRest(call, *reader, first, [&](std::string_view chunk) {
+              verifier->Update(chunk);
+              return CheckStreamSize(spool_space_.options, size += chunk.size());
+            }));
+            *response = verifier->Finish();
+            return absl::OkStatus();
+          }
           Spool spool(spool_space_);
-          RETURN_IF_ERROR(ReceiveRest(call, *reader, first, spool));
+          RETURN_IF_ERROR(
+              ReceiveRest(call, *reader, first, std::bind_front(&Spool::Append, &spool)));
+          spool.Close();
           auto outcome =
               leafsign::Verify(store, call, first.request(), spool.message(call.abandoned));
           RETURN_IF_ERROR(spool.status());

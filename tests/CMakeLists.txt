@@ -6,7 +6,7 @@ add_subdirectory(verifier)
 
 add_executable(crypto_test
   crypto/hash_test.cc crypto/known_answers_test.cc crypto/public_key_test.cc crypto/rapid_test.cc
-  crypto/scheme_test.cc verifier/verifier_test.cc)
+  crypto/release_check_test.cc crypto/scheme_test.cc verifier/verifier_test.cc)
 target_compile_definitions(crypto_test PRIVATE LEAFSIGN_VECTORS="${CMAKE_CURRENT_SOURCE_DIR}/vectors")
 target_link_libraries(crypto_test PRIVATE c_verifiers
   leafsign_crypto GTest::gtest_main nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::cryptopp)
@@ -48,6 +48,8 @@ add_executable(state_test
   state/cluster_test.cc state/damage_test.cc state/generation_test.cc state/repair_test.cc
   state/ledger_test.cc state/limits_test.cc state/recovery_test.cc state/simulation_test.cc
   state/stored_test.cc state/toy_kernels.cc state/transfer_test.cc state/world.cc)
+target_sources(state_test PRIVATE state/sign_upload_test.cc state/signature_maker_test.cc
+  ../server/rpc/sign_upload.cc ../server/rpc/spool.cc)
 target_compile_definitions(state_test PRIVATE LEAFSIGN_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 target_link_libraries(state_test PRIVATE faulty_disk leafsign_store GTest::gtest_main)
 target_compile_options(state_test PRIVATE -O1)

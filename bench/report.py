@@ -6,6 +6,7 @@ import algorithms
 import anchors
 import cluster
 import handshakes
+import large
 import ledger
 import rapid
 import service
@@ -19,6 +20,7 @@ PARTS = {
     "phases": algorithms.phases,
     "scaling": algorithms.scaling,
     "long-messages": algorithms.long_messages,
+    "large-files": large.report,
     "throughput": service.throughput,
     "slow-disk": slow_disk.report,
     "overload": service.overload,

@@ -172,16 +172,21 @@ struct Lanes {
   static void ToQuads(Vector a, Vector b, Vector c, Vector d, Quad* quads) {
     Words<4> words = {{a, b, c, d}};
     Transpose(words);
-    std::memcpy(quads, &words, sizeof words);
+    Unrolled<4>([&]<size_t i> { reinterpret_cast<Unaligned*>(quads)[i].vector = words[i]; });
   }
   static Words<4> FromQuads(const Quad* quads) {
     Words<4> words;
-    std::memcpy(&words, quads, sizeof words);
+    Unrolled<4>([&]<size_t i> { words[i] = reinterpret_cast<const Unaligned*>(quads)[i].vector; });
     Transpose(words);
     return words;
   }
 
  private:
+  // With memcpy, GCC moves a vector in halves, through the stack and the general registers.
+  struct [[gnu::packed, gnu::may_alias]] Unaligned {
+    Vector vector;
+  };
+
   static constexpr size_t QuadOf(size_t lane) { return lane % 4 * (kCount / 4) + lane / 4; }
 
   static Word WordAt(const uint8_t* bytes, size_t index) {

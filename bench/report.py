@@ -6,6 +6,8 @@ import algorithms
 import anchors
 import cluster
 import handshakes
+import interfaces
+import large
 import ledger
 import rapid
 import service
@@ -19,8 +21,10 @@ PARTS = {
     "phases": algorithms.phases,
     "scaling": algorithms.scaling,
     "long-messages": algorithms.long_messages,
+    "large-files": large.report,
     "throughput": service.throughput,
     "slow-disk": slow_disk.report,
+    "interfaces": interfaces.report,
     "overload": service.overload,
     "memory": service.memory,
     "many-keys": service.many_keys,

@@ -52,7 +52,6 @@ Status CheckExpanded(std::string_view path) {
 }
 
 Status SendInChunks(std::string_view bytes, const ChunkSink& sink) {
-  constexpr size_t kLargestChunk = size_t{1} << 20;
   for (size_t offset = 0; offset < bytes.size(); offset += kLargestChunk) {
     RETURN_IF_ERROR(sink(bytes.substr(offset, kLargestChunk)));
   }
@@ -101,6 +100,23 @@ Status File::ReadChunks(const ChunkSink& sink) const {
   for (size_t count = kChunkSize; count == kChunkSize;) {
     ASSIGN_OR_RETURN(count, Read(buffer));
     RETURN_IF_ERROR(sink({reinterpret_cast<const char*>(buffer.data()), count}));
+  }
+  return absl::OkStatus();
+}
+
+Status File::ReadChunksBetween(uint64_t begin, uint64_t end, const ChunkSink& sink) const {
+  std::vector<char> buffer(kChunkSize);
+  for (uint64_t offset = begin; offset < end;) {
+    const ssize_t count = WhenReady(descriptor_, POLLIN, [&] {
+      return pread(descriptor_, buffer.data(), std::min<uint64_t>(kChunkSize, end - offset),
+                   static_cast<off_t>(offset));
+    });
+    if (count <= 0) {
+      return count < 0 ? SystemError("read", path_)
+                       : Error(Code::kDataLoss, "cannot read {}: it was cut short", Quoted(path_));
+    }
+    RETURN_IF_ERROR(sink({buffer.data(), static_cast<size_t>(count)}));
+    offset += count;
   }
   return absl::OkStatus();
 }

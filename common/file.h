@@ -21,7 +21,9 @@ Status CheckExpanded(std::string_view path);
 // Is given the pieces of something long, in order.
 using ChunkSink = std::function<Status(std::string_view)>;
 
-// Gives `bytes` to the sink in pieces that suit a gRPC stream.
+constexpr size_t kLargestChunk = size_t{1} << 20;  // What suits a gRPC stream.
+
+// Gives `bytes` to the sink in pieces of at most that size.
 Status SendInChunks(std::string_view bytes, const ChunkSink& sink);
 
 // Some editors start a text file with one.
@@ -50,6 +52,8 @@ class File {
   // Fills `buffer` unless the file ends first, and returns how much it read.
   StatusOr<size_t> Read(std::span<uint8_t> buffer) const;
   Status ReadChunks(const ChunkSink& sink) const;
+  // A range that must exist. Several threads may do this at once.
+  Status ReadChunksBetween(uint64_t begin, uint64_t end, const ChunkSink& sink) const;
   // Stops after `limit` + 1 bytes, so that the caller can tell a file that is too long.
   StatusOr<std::string> ReadUpTo(size_t limit) const;
 

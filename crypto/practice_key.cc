@@ -1,5 +1,7 @@
 #include "crypto/practice_key.h"
 
+#include "crypto/sphincs_message.h"
+
 namespace leafsign {
 namespace {
 
@@ -24,7 +26,7 @@ class PartsInMemory final : public TreeParts {
 
 PracticeKey::PracticeKey(const Algorithm& algorithm, const CodePath& path, Bytes seeds,
                          unsigned threads)
-    : algorithm_(algorithm), seeds_(std::move(seeds)), threads_(threads) {
+    : algorithm_(algorithm), path_(path), seeds_(std::move(seeds)), threads_(threads) {
   if (algorithm.stateful()) {
     stateful_ = MakeStatefulSigner(algorithm, path, seeds_);
     parts_ = std::make_unique<PartsInMemory>(algorithm, *stateful_, threads);
@@ -40,7 +42,7 @@ StatusOr<PublicKey> PracticeKey::Generate(const Progress& progress) {
 
 StatusOr<Bytes> PracticeKey::SignWithLeaf(const PublicKey& key, uint64_t leaf, ByteView message) {
   ASSIGN_OR_RETURN(const LeafProof proof, parts_->ProofOf(leaf));
-  return stateful_->Sign(key, leaf, proof, MessageFrom(message));
+  return stateful_->Sign(key, leaf, proof, DigesterOf(path_, MessageFrom(message)));
 }
 
 uint64_t PracticeKey::FindCounter(const PublicKey& key, uint64_t leaf, ByteView message,
@@ -57,7 +59,10 @@ Bytes PracticeKey::SignStateless(const PublicKey& key, ByteView randomness, Byte
     lock.unlock();  // One signature asks for each tree once.
     return tree ? tree : tree = std::make_shared<const Bytes>(build());
   };
-  return stateless_->Sign(key, randomness, frame, MessageFrom(message), {threads_, cache});
+  const Message whole = MessageFrom(message);
+  const Bytes randomizer =
+      MessageRandomizer(path_, key, Seeds(seeds_).secret_prf, randomness, frame, whole);
+  return stateless_->Sign(key, randomizer, frame, DigesterOf(path_, whole), {threads_, cache});
 }
 
 StatusOr<Bytes> PracticeKey::SignAny(const PublicKey& key, uint64_t number, ByteView message) {

@@ -12,7 +12,7 @@ class SphincsSigner final : public StatelessSigner {
   SphincsSigner(const Algorithm& algorithm, const CodePath& path, const Seeds& seeds);
 
   Bytes RawPublicKey(unsigned threads) const override;
-  Bytes Sign(const PublicKey& key, ByteView randomness, ByteView frame, const Message& message,
+  Bytes Sign(const PublicKey& key, ByteView randomizer, ByteView frame, const Digester& digester,
              const SigningAids& aids) const override;
 
  private:
@@ -25,8 +25,8 @@ class SphincsSigner final : public StatelessSigner {
   Hypertree hypertree_;
 };
 
-// `signature` has the algorithm's length.
-bool VerifySphincs(const CodePath& path, const PublicKey& key, ByteView frame,
-                   const Message& message, ByteView signature);
+// MessageHashOf and VerifyDigest, for a signature of the algorithm's length.
+MessageHash SphincsMessageHash(const PublicKey& key, ByteView frame, ByteView signature);
+bool VerifySphincs(const CodePath& path, const PublicKey& key, ByteView digest, ByteView signature);
 
 }  // namespace leafsign

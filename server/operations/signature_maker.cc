@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
 
+#include "crypto/sphincs_message.h"
 #include "server/operations/key_status.h"
 
 namespace leafsign {
@@ -16,6 +17,25 @@ auto WithPartOfTheCores(Store& store, const Work& work) {
   return work(std::max(1U, store.options().threads / under_way));
 }
 
+// Whether hashing its message is worth a second thread. A streamed one is not in the request.
+bool IsLong(const v1::SignRequest& request) {
+  constexpr size_t kLongMessage = size_t{512} << 10;
+  return !request.has_message() || request.message().size() >= kLongMessage;
+}
+
+Bytes FreshRandomizer(Store& store, const HeldKey& key, ByteView secret_prf, ByteView frame,
+                      const Message& message) {
+  return MessageRandomizer(store.options().code_path, key.public_key(), secret_prf,
+                           Secret::Random(key.algorithm().n).view(), frame, message);
+}
+
+StatusOr<Secret> SecretPrfOf(const HeldKey& key) {
+  ASSIGN_OR_RETURN(const Secret seeds, key.Seeds());
+  Secret secret_prf(key.algorithm().n);
+  std::ranges::copy(Seeds(seeds.view()).secret_prf, secret_prf.data());
+  return secret_prf;
+}
+
 }  // namespace
 
 StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request) {
@@ -23,6 +43,20 @@ StatusOr<Bytes> FrameOf(const PublicKey& key, const v1::SignRequest& request) {
   ASSIGN_OR_RETURN(Bytes frame, Frame(key, AsBytes(request.context()), prehash));
   RETURN_IF_ERROR(CheckDigest(prehash, AsBytes(request.message())));
   return frame;
+}
+
+std::optional<Randomizer> EarlyRandomizer(Store& store, const v1::SignRequest& request,
+                                          const Message& message) {
+  const HeldKey* key = store.keys().Find(request.key(), request.key_version()).value_or(nullptr);
+  if (key == nullptr || key->algorithm().stateful()) {
+    return std::nullopt;
+  }
+  const StatusOr<Bytes> frame = FrameOf(key->public_key(), request);
+  const StatusOr<Secret> secret_prf = SecretPrfOf(*key);
+  if (!frame.ok() || !secret_prf.ok()) {
+    return std::nullopt;  // Signing will say why.
+  }
+  return Randomizer{key, FreshRandomizer(store, *key, secret_prf->view(), *frame, message)};
 }
 
 const StatefulSigner& SignatureMaker::stateful_signer() {
@@ -61,15 +95,30 @@ StatusOr<std::string> SignatureMaker::FindCounter(uint64_t leaf) {
   return AsString(ToBigEndian(counter.value(), kCounterSize));
 }
 
-Bytes SignatureMaker::SignStateless(ByteView frame) {
+Bytes SignatureMaker::SignStateless(ByteView frame, const Digester& digester) {
+  // The key may have been rotated during the upload, and a retry may name an older version.
+  const Bytes randomizer =
+      early_ && early_->key == &key_
+          ? early_->value
+          : FreshRandomizer(store_, key_, Seeds(seeds_.view()).secret_prf, frame, message_);
   const auto cache = [&](TreeId tree, const std::function<Bytes()>& build) {
     return store_.trees().GetUnstored(key_.pair().tree_tag(), tree, build);
   };
   return WithPartOfTheCores(store_, [&](unsigned threads) {
     return MakeStatelessSigner(key_.algorithm(), store_.options().code_path, seeds_.view())
-        ->Sign(key_.public_key(), Secret::Random(key_.algorithm().n).view(), frame, message_,
-               {threads, cache});
+        ->Sign(key_.public_key(), randomizer, frame, digester, {threads, cache});
   });
+}
+
+bool SignatureMaker::Passes(const ReleaseCheck& check, ByteView frame, ByteView signature) {
+  const int64_t tag = key_.pair().tree_tag();
+  const VerifiedLayers before = store_.trees().RecallVerified(tag);
+  VerifiedLayers verified = before;
+  const bool valid = check.Passes(key_.public_key(), frame, signature, verified);
+  if (verified.record() != before.record()) {
+    store_.trees().CacheVerified(tag, verified);
+  }
+  return valid;
 }
 
 StatusOr<v1::SignResponse> SignatureMaker::Sign(const v1::SignRequest& request, uint64_t leaf,
@@ -77,16 +126,18 @@ StatusOr<v1::SignResponse> SignatureMaker::Sign(const v1::SignRequest& request, 
   const Message message =
       counter.empty() ? message_ : WithCounter(message_, FromBigEndian(AsBytes(counter)));
   ASSIGN_OR_RETURN(const Bytes frame, FrameOf(key_.public_key(), request));
+  ReleaseCheck check(store_.options().code_path, message,
+                     IsLong(request) ? store_.options().threads : 1);
   v1::SignResponse response;
   Bytes signature;
   if (key_.algorithm().stateful()) {
     ASSIGN_OR_RETURN(const LeafProof proof, ProofOf(leaf));
-    signature = stateful_signer().Sign(key_.public_key(), leaf, proof, message);
+    signature = stateful_signer().Sign(key_.public_key(), leaf, proof, check.digester());
     response.set_leaf_index(leaf);
   } else {
-    signature = SignStateless(frame);
+    signature = SignStateless(frame, check.digester());
   }
-  if (!Verify(store_.options().code_path, key_.public_key(), frame, message, signature)) {
+  if (!Passes(check, frame, signature)) {
     return Fault("does not verify");
   }
   response.set_counter(counter);

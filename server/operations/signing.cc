@@ -176,7 +176,8 @@ bool Signing::Start() {
 Status Signing::Prepare() {
   entry_ = Act(call_.caller, kSignAction, DetailOf(request_));
   entry_.set_request_id(request_.request_id());
-  entry_.set_message_sha256(Sha256(order_.message));
+  entry_.set_message_sha256(order_.message_sha256 ? *order_.message_sha256
+                                                  : Sha256(order_.message));
   ASSIGN_OR_RETURN(const auto earlier,
                    FindEarlier(store_, entry_, retry_key_, request_.key_version()));
   if (earlier) {
@@ -198,7 +199,7 @@ Status Signing::Prepare() {
 Status Signing::Compute() {
   RETURN_IF_ERROR(CheckUsable(*key_));
   ASSIGN_OR_RETURN(Secret seeds, key_->Seeds());
-  SignatureMaker maker(store_, call_, *key_, std::move(seeds), order_.message);
+  SignatureMaker maker(store_, call_, *key_, std::move(seeds), order_.message, order_.randomizer);
   return repeated_ ? SignAgain(maker, *repeated_) : SignAfresh(maker);
 }
 

@@ -4,6 +4,7 @@
 #include "server/operations/signing.h"
 #include "server/operations/verifying.h"
 #include "server/rpc/services.h"
+#include "server/rpc/sign_upload.h"
 
 namespace leafsign {
 namespace {
@@ -70,14 +71,16 @@ StatusOr<v1::SignBatchResponse> SignAll(Metrics& metrics, Store& store, const Au
 
 using Verified = std::function<void(StatusOr<v1::VerifyResponse>)>;
 
-// Not in the key's own queue, where it would wait for slow signatures.
+// Not the key's own, where it would wait for slow signatures.
+std::string VerifyingQueueOf(const Call& call) { return "verifying for " + call.caller; }
+
 void BeginVerifying(const AuthorizedCall& call, const v1::VerifyRequest& request, Verified done) {
   const auto verify = [&]() -> StatusOr<v1::VerifyResponse> {
     RETURN_IF_ERROR(call.abandoned() ? absl::CancelledError() : absl::OkStatus());
     RETURN_IF_ERROR(CheckMessage(request.has_message(), request.message()));
     return Verify(call.store(), request, MessageFrom(AsBytes(request.message())));
   };
-  call.store().scheduler().Post({"verifying for " + call.caller,
+  call.store().scheduler().Post({VerifyingQueueOf(call),
                                  [verify, done = std::move(done)] { done(verify()); },
                                  call.abandoned});
 }
@@ -115,8 +118,8 @@ StatusOr<Piece> ReceiveFirst(const AuthorizedCall& call) {
 
 // gRPC ends a stream alike for a client that has finished and one that has died. Hence `last`.
 template <class Piece>
-Status ReceiveRest(const AuthorizedCall& call, const Piece& first, Spool& spool) {
-  RETURN_IF_ERROR(spool.Append(first.chunk()));
+Status ReceiveRest(const AuthorizedCall& call, const Piece& first, const ChunkSink& sink) {
+  RETURN_IF_ERROR(sink(first.chunk()));
   Piece piece;
   for (bool last = first.last(); !last; last = piece.last()) {
     ASSIGN_OR_RETURN(const bool more, call.Read(piece));
@@ -126,7 +129,7 @@ Status ReceiveRest(const AuthorizedCall& call, const Piece& first, Spool& spool)
     if (piece.has_request()) {
       return Error(Code::kInvalidArgument, "only a stream's first message has a `request`");
     }
-    RETURN_IF_ERROR(spool.Append(piece.chunk()));
+    RETURN_IF_ERROR(sink(piece.chunk()));
   }
   return absl::OkStatus();
 }
@@ -135,13 +138,11 @@ StatusOr<v1::SignResponse> SignStream(SpoolSpace& space, Store& store, const Aut
                                       const v1::SignStreamRequest&) {
   ASSIGN_OR_RETURN(const auto first, ReceiveFirst<v1::SignStreamRequest>(call));
   RETURN_IF_ERROR(CheckSignRequest(store, call, first.request()));  // Before the long upload.
-  Spool spool(space);
-  RETURN_IF_ERROR(ReceiveRest(call, first, spool));
-  Call watchful = call;
-  watchful.abandoned = [&] { return call.abandoned() || !spool.status().ok(); };
-  const SignOrder order = {&first.request(), spool.message(call.abandoned)};
-  auto outcomes = Sign(store, watchful, {&order, 1});
-  RETURN_IF_ERROR(spool.status());
+  SignUpload upload(store, first.request(), space);
+  RETURN_IF_ERROR(ReceiveRest(call, first, std::bind_front(&SignUpload::Append, &upload)));
+  ASSIGN_OR_RETURN(const SignOrder order, upload.Finish(call.abandoned));
+  auto outcomes = Sign(store, call, {&order, 1});
+  RETURN_IF_ERROR(upload.status());
   return std::move(outcomes.front());
 }
 
@@ -149,9 +150,20 @@ StatusOr<v1::VerifyResponse> VerifyStream(SpoolSpace& space, Store& store,
                                           const AuthorizedCall& call,
                                           const v1::VerifyStreamRequest&) {
   ASSIGN_OR_RETURN(const auto first, ReceiveFirst<v1::VerifyStreamRequest>(call));
-  RETURN_IF_ERROR(CheckVerifyRequest(store, first.request()));
+  ASSIGN_OR_RETURN(auto verifier, StreamVerifier::For(store, first.request()));
+  if (verifier) {
+    uint64_t size = 0;
+    RETURN_IF_ERROR(ReceiveRest(call, first, [&](std::string_view chunk) {
+      verifier->Update(chunk);
+      return CheckStreamSize(space.options, size += chunk.size());
+    }));
+    return verifier->Finish();
+  }
   Spool spool(space);
-  RETURN_IF_ERROR(ReceiveRest(call, first, spool));
+  RETURN_IF_ERROR(ReceiveRest(call, first, std::bind_front(&Spool::Append, &spool)));
+  spool.Close();
+  ASSIGN_OR_RETURN(const auto permit,
+                   store.scheduler().Await(VerifyingQueueOf(call), call.abandoned));
   auto outcome = Verify(store, first.request(), spool.message(call.abandoned));
   RETURN_IF_ERROR(spool.status());
   return outcome;

@@ -6,6 +6,7 @@
 #include <grpc/support/log.h>
 
 #include "api/limits.h"
+#include "api/reasons.h"
 
 namespace leafsign {
 namespace {
@@ -31,7 +32,8 @@ Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context) 
   // ENHANCE_YOUR_CALM.
   if (absl::IsResourceExhausted(result) &&
       result.message() == "Received RST_STREAM with error code 11") {
-    return Error(Code::kUnavailable, "the daemon's buffers are full; try again");
+    return WithReason(Error(Code::kUnavailable, "the daemon's buffers are full; try again"),
+                      kStoreUnavailable);
   }
   return result;
 }

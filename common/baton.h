@@ -18,9 +18,10 @@ class Baton {
     return own_.emplace().get_future();
   }
 
-  void Await() const {
-    if (earlier_.valid()) {
-      earlier_.wait();
+  void Await() const { Await(earlier_); }
+  static void Await(const Passed& passed) {
+    if (passed.valid()) {
+      passed.wait();
     }
   }
 

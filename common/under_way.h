@@ -7,7 +7,7 @@
 
 namespace leafsign {
 
-// It may be destroyed as soon as a wait for 0 has ended.
+// It may be destroyed as soon as AwaitAll has returned.
 class UnderWay {
  public:
   void Begin() {
@@ -17,22 +17,20 @@ class UnderWay {
 
   void End() {
     const Lock lock(mutex_);
-    if (--count_ == awaited_) {
-      fallen_.notify_one();
+    if (--count_ == 0) {
+      ended_.notify_one();
     }
   }
 
-  void AwaitAtMost(size_t count) {
+  void AwaitAll() {
     Lock lock(mutex_);
-    awaited_ = count;
-    fallen_.wait(lock, [&]() REQUIRES(mutex_) { return count_ <= count; });
+    ended_.wait(lock, [&]() REQUIRES(mutex_) { return count_ == 0; });
   }
 
  private:
   Mutex mutex_;
-  std::condition_variable fallen_;
+  std::condition_variable ended_;
   size_t count_ ABSL_GUARDED_BY(mutex_) = 0;
-  size_t awaited_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace leafsign

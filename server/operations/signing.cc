@@ -17,8 +17,9 @@ namespace {
 
 // The ledger keeps a rapid signature's counter, so that a retry need not search again.
 constexpr const char* kCounterDetail = "counter ";
-// A batch starts this many items at a time, so that other calls on their key come in between.
-constexpr size_t kItemsAtOnce = 64;
+// A batch has at most twice this many quick items in its key's queue, so that other calls come in
+// between. Of slow ones it has one.
+constexpr size_t kQuickItemsAtOnce = 16;
 
 std::string Sha256(const Message& message) { return AsString(Sha256Of({}, message)); }
 
@@ -28,6 +29,10 @@ Status Cancelled() {
 
 // Not the key's own, where a request that is refused would wait for slow signatures.
 std::string CheckingQueueOf(const Call& call) { return "checking for " + call.caller; }
+
+bool IsQuick(const HeldKey& key) {
+  return key.algorithm().stateful() && key.pair().rapid_effort() == 0;
+}
 
 std::string DetailOf(const v1::SignRequest& request) {
   const Prehash* prehash = FindPrehash(request.prehash()).value_or(nullptr);
@@ -102,11 +107,12 @@ class Signing : public std::enable_shared_from_this<Signing> {
         order_(std::move(order)),
         done_(std::move(done)) {}
 
-  // After the receipts have been acted on. True if it is now in its key's queue for a ticket.
+  // After the receipts have been acted on. True if it is now in its key's queue.
   bool Start();
+  bool quick() const { return quick_; }  // After Start.
 
-  // A batch's items on one key take their tickets, and enter the ledger, in order. The wait is
-  // short, since an earlier item is ahead in the same queue and so is running.
+  // A batch's items take their tickets, and enter the ledger, in order. The wait is
+  // short, since an earlier item is either done, or ahead in the same queue and so running.
   struct Predecessor {
     Baton::Passed ticket;
     Baton::Passed entry;
@@ -134,6 +140,7 @@ class Signing : public std::enable_shared_from_this<Signing> {
   const Signed done_;
 
   HeldKey* key_ = nullptr;
+  bool quick_ = false;
   std::string retry_key_;  // Unless it is empty, this request has its ID's turn.
   v1::LedgerEntry entry_;
   std::optional<v1::LedgerEntry> repeated_;  // An earlier request's, whose leaf signs again.
@@ -166,11 +173,12 @@ bool Signing::Start() {
     return false;
   }
   key_ = *key;
+  quick_ = IsQuick(*key_);
   retry_key_ = RetryKeyOf(*key_, call_, request_);
   const bool has_turn =
       retry_key_.empty() ||
       store_.request_ids().Ask(retry_key_, TaskFor(CheckingQueueOf(call_), &Signing::Prepare));
-  return has_turn && Run(&Signing::Prepare) && !repeated_;
+  return has_turn && Run(&Signing::Prepare);
 }
 
 Status Signing::Prepare() {
@@ -188,7 +196,7 @@ Status Signing::Prepare() {
   } else {
     ASSIGN_OR_RETURN(const uint64_t room, store_.quotas().Room(call_, request_.key()));
     demand_ = key_->AddDemand(room);
-    if (key_->algorithm().stateful() && key_->pair().rapid_effort() == 0) {
+    if (quick_) {
       expected_.emplace(store_.ledger());
     }
   }
@@ -197,10 +205,16 @@ Status Signing::Prepare() {
 }
 
 Status Signing::Compute() {
-  RETURN_IF_ERROR(CheckUsable(*key_));
-  ASSIGN_OR_RETURN(Secret seeds, key_->Seeds());
-  SignatureMaker maker(store_, call_, *key_, std::move(seeds), order_.message, order_.randomizer);
-  return repeated_ ? SignAgain(maker, *repeated_) : SignAfresh(maker);
+  const Status outcome = [&]() -> Status {
+    RETURN_IF_ERROR(CheckUsable(*key_));
+    ASSIGN_OR_RETURN(Secret seeds, key_->Seeds());
+    SignatureMaker maker(store_, call_, *key_, std::move(seeds), order_.message, order_.randomizer);
+    return repeated_ ? SignAgain(maker, *repeated_) : SignAfresh(maker);
+  }();
+  if (!outcome.ok()) {
+    entry_baton_.Await();  // Or the next item might overtake the one before.
+  }
+  return outcome;
 }
 
 Status Signing::SignAfresh(SignatureMaker& maker) {
@@ -246,6 +260,8 @@ Status Signing::SignAfresh(SignatureMaker& maker) {
 // The only use of a leaf without a ticket. It releases nothing but the bytes that were released
 // before.
 Status Signing::SignAgain(SignatureMaker& maker, const v1::LedgerEntry& earlier) {
+  ticket_baton_.Await();
+  ticket_baton_.Pass();
   const std::string counter =
       FromHex(std::string(absl::StripPrefix(earlier.detail(), kCounterDetail))).value_or("");
   ASSIGN_OR_RETURN(response_, maker.Sign(request_, earlier.leaf_index(), counter));
@@ -253,6 +269,7 @@ Status Signing::SignAgain(SignatureMaker& maker, const v1::LedgerEntry& earlier)
     return maker.Fault("differs from the one in the ledger");
   }
   response_.set_remaining(Describe(*key_).remaining());
+  entry_baton_.Await();
   Release(absl::OkStatus());
   return absl::OkStatus();
 }
@@ -326,23 +343,28 @@ std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
   }
   std::vector<StatusOr<v1::SignResponse>> results(orders.size());
   UnderWay under_way;
-  std::map<std::string_view, Signing::Predecessor> last_items;  // By key.
+  Signing::Predecessor last;
+  Baton::Passed last_of_group;
   for (size_t i = 0; i < orders.size(); ++i) {
-    if (i % kItemsAtOnce == 0) {
-      under_way.AwaitAtMost(kItemsAtOnce);
-    }
     under_way.Begin();
     const auto keep = [&, i](StatusOr<v1::SignResponse> result) {
       results[i] = std::move(result);
       under_way.End();
     };
     const auto signing = std::make_shared<Signing>(store, call, orders[i], keep);
-    Signing::Predecessor& last = last_items[orders[i].request->key()];
-    if (Signing::Predecessor own = signing->Follow(last); signing->Start()) {
-      last = std::move(own);
+    const Signing::Predecessor own = signing->Follow(last);
+    const bool queued = signing->Start();
+    const bool key_goes_on =
+        i + 1 < orders.size() && orders[i + 1].request->key() == orders[i].request->key();
+    last = queued ? own : last;
+    if (!queued || !signing->quick() || !key_goes_on) {
+      Baton::Await(own.entry);
+      Baton::Await(last.entry);  // If this item was refused, that is another.
+    } else if (i % kQuickItemsAtOnce == 0) {
+      Baton::Await(std::exchange(last_of_group, own.entry));
     }
   }
-  under_way.AwaitAtMost(0);
+  under_way.AwaitAll();
   return results;
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kMostStrangers = 512;
 constexpr uint64_t kMostBytesOfStrangers = uint64_t{16} << 20;  // Of all together.
+constexpr uint64_t kBytesOfCall = 16 << 10;  // What gRPC holds for one, however few bytes began it.
 constexpr int kPollMilliseconds = 20;
 constexpr int kUnacknowledgedMilliseconds = 20'000;  // As gRPC's own listener has it.
 constexpr std::string_view kTooMany = "there are too many TCP connections";
@@ -24,6 +25,12 @@ void SetOption(int socket, int level, int option, int value) {
 bool HasInode(int descriptor, ino_t inode) {
   struct stat facts = {};
   return fstat(descriptor, &facts) == 0 && S_ISSOCK(facts.st_mode) && facts.st_ino == inode;
+}
+
+// From gRPC's name for a peer to HOST:PORT.
+std::string NameOf(const std::string& peer) {
+  return absl::StrReplaceAll(
+      peer, {{"ipv4:", ""}, {"ipv6:", ""}, {"%5B", ""}, {"%5D", ""}, {"[", ""}, {"]", ""}});
 }
 
 // Holds no descriptor after a failure.
@@ -142,7 +149,8 @@ void Acceptor::BoundStrangersBytes() {
     tcp_info facts = {};
     socklen_t size = sizeof facts;
     getsockopt(stranger->second.descriptor, IPPROTO_TCP, TCP_INFO, &facts, &size);
-    by_bytes.emplace(facts.tcpi_bytes_received, stranger);
+    const uint64_t calls = stranger->second.calls.use_count() - 1;
+    by_bytes.emplace(facts.tcpi_bytes_received + calls * kBytesOfCall, stranger);
   }
   uint64_t total = 0;
   for (const auto& [bytes, stranger] : by_bytes) {
@@ -177,12 +185,15 @@ void Acceptor::NoteDrop(std::string_view why) {
 }
 
 void Acceptor::NoteCredentials(const std::string& peer) {
-  if (peer.starts_with("ipv")) {
-    const std::string name = absl::StrReplaceAll(
-        peer, {{"ipv4:", ""}, {"ipv6:", ""}, {"%5B", ""}, {"%5D", ""}, {"[", ""}, {"]", ""}});
-    const Lock lock(mutex_);
-    strangers_.erase(name);
-  }
+  const Lock lock(mutex_);
+  strangers_.erase(NameOf(peer));
+}
+
+std::shared_ptr<const void> Acceptor::NoteCall(const std::string& peer) {
+  const std::string name = NameOf(peer);
+  const Lock lock(mutex_);
+  const auto stranger = strangers_.find(name);
+  return stranger != strangers_.end() ? stranger->second.calls : nullptr;
 }
 
 }  // namespace leafsign

@@ -27,6 +27,8 @@ class Acceptor {
   // The connection from this peer, as gRPC names it, has carried a call with good credentials.
   // Until then it is a stranger's, and is ended when strangers are too many or have sent too much.
   void NoteCredentials(const std::string& peer);
+  // Null unless the peer is a stranger. Then its call counts as memory held while the result lives.
+  std::shared_ptr<const void> NoteCall(const std::string& peer);
   // How many have been refused or ended.
   uint64_t dropped() const { return dropped_; }
 
@@ -35,6 +37,7 @@ class Acceptor {
     int descriptor;
     ino_t inode;  // gRPC closes the descriptor, and its number may then be any file's.
     uint64_t number;
+    std::shared_ptr<const void> calls = std::make_shared<char>();  // Each has a copy.
   };
   using Strangers = std::map<std::string, Stranger>;  // By HOST:PORT.
 

@@ -21,8 +21,12 @@ int64_t Places::HeldBy(const std::string& holder) const {
   return held == held_.end() ? 0 : held->second;
 }
 
-bool Places::HasRoomFor(const std::string& caller, const std::string& group) const {
-  return HeldBy(group) < free_ && HeldBy(caller) < 4 * free_;
+// The last of them must pass the test. But one call alone always fits, however few the places.
+bool Places::HasRoomFor(const std::string& caller, const std::string& group, int64_t places) const {
+  const int64_t before_last = places - 1;
+  const int64_t free = free_ - before_last;
+  return held_.empty() ||
+         (HeldBy(group) + before_last < free && HeldBy(caller) + before_last < 4 * free);
 }
 
 void Places::Count(const std::string& caller, const std::string& group, int64_t places) {
@@ -47,7 +51,7 @@ void Admission::NoteDrop(const Entry& call, std::string_view why) {
 }
 
 Status Admission::Refuse(const Entry& call) {
-  if (closed_) {
+  if (state_ != State::kOpen) {
     return WithReason(Error(Code::kUnavailable, "leafsignd is stopping"), kStoreUnavailable);
   }
   NoteDrop(call, "the queue is full");
@@ -69,10 +73,11 @@ StatusOr<Admission::Handle> Admission::Open(Exchange& exchange, const std::strin
   Entry call = {&exchange, caller, fmt::format("{} {}", caller, method)};
   const Lock lock(mutex_);
   if (!caller.empty()) {
-    RETURN_IF_ERROR(!closed_ && open_.HasRoomFor(caller, call.kind) ? absl::OkStatus()
-                                                                    : Refuse(call));
+    RETURN_IF_ERROR(state_ == State::kOpen && open_.HasRoomFor(caller, call.kind, 1)
+                        ? absl::OkStatus()
+                        : Refuse(call));
     open_.Count(caller, call.kind, 1);
-  } else if (closed_) {
+  } else if (state_ == State::kClosed) {
     return Refuse(call);
   } else if (++strangers_ > kMostCallsOfStrangers) {
     Cancel(*std::ranges::find_if(
@@ -94,9 +99,9 @@ Status Admission::Take(Handle call, std::string_view key, int64_t places) {
   if (call->group.empty()) {
     call->group = fmt::format("{} {}", call->kind, key.substr(0, kLongestKeyName));
   }
-  const int64_t own = call->places;  // They do not count against it.
+  const int64_t own = call->places;
   Count(*call, -own);
-  const bool has_room = working_.HasRoomFor(call->caller, call->group);
+  const bool has_room = working_.HasRoomFor(call->caller, call->group, own + places);
   Count(*call, own + (has_room ? places : 0));
   return has_room ? absl::OkStatus() : Refuse(*call);
 }
@@ -136,9 +141,10 @@ void Admission::CancelThoseWaiting(absl::Duration longer_than) {
 
 void Admission::Close(absl::Duration patience) {
   Lock lock(mutex_);
-  closed_ = true;
+  state_ = State::kClosing;
   const auto is_empty = [&]() REQUIRES(mutex_) { return calls_.empty(); };
   emptied_.wait_for(lock, absl::ToChronoMilliseconds(patience), is_empty);
+  state_ = State::kClosed;
   for (const Entry& call : calls_) {
     call.exchange->Cancel();
   }

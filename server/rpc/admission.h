@@ -14,14 +14,14 @@ namespace leafsign {
 
 // Places that callers compete for. A group is some of one caller's calls, such as those on one key.
 //
-// A group may take more places only while it holds fewer than are free. Of 256 places, one group
+// A group may take a place only while it holds fewer than are free. Of 256 places, one group
 // can so take 128, and two can take 85 each, which always leaves room for a newcomer. All of one
 // caller's groups together stop at four times what is free, which is 205.
 class Places {
  public:
   explicit Places(int64_t count) : free_(count) {}
 
-  bool HasRoomFor(const std::string& caller, const std::string& group) const;
+  bool HasRoomFor(const std::string& caller, const std::string& group, int64_t places) const;
   void Count(const std::string& caller, const std::string& group, int64_t places);
 
  private:
@@ -77,7 +77,9 @@ class Admission {
   Places open_ ABSL_GUARDED_BY(mutex_);
   Places working_ ABSL_GUARDED_BY(mutex_);
   size_t strangers_ ABSL_GUARDED_BY(mutex_) = 0;  // Their calls that are open and not cancelled.
-  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  // While it closes, strangers can still learn from the health check that it does.
+  enum class State : uint8_t { kOpen, kClosing, kClosed };
+  State state_ ABSL_GUARDED_BY(mutex_) = State::kOpen;
 };
 
 // A call takes one place, and one more for each half MiB that it holds in memory.

@@ -6,6 +6,8 @@ namespace leafsign {
 namespace {
 
 constexpr size_t kSmallResponse = size_t{64} << 10;
+// For health and reflection, whose callers need no right to anything.
+constexpr size_t kLargestWithoutRules = 1024;
 
 bool Await(const std::function<void(Exchange::Then)>& begin) {
   const auto outcome = std::make_shared<std::promise<bool>>();
@@ -35,7 +37,8 @@ bool AuthorizedCall::MustLookFor(const Need& need) const {
 }
 
 Status AuthorizedCall::TakeRoomFor(size_t bytes) const {
-  return admission_->Take(handle_, "", PlacesFor(bytes) - 1);
+  const int64_t more = PlacesFor(bytes) - 1;
+  return more > 0 ? admission_->Take(handle_, "", more) : absl::OkStatus();
 }
 
 // So that a client that stalls is noticed.
@@ -56,11 +59,20 @@ void AuthorizedCall::BeginWrite(const google::protobuf::Message& response,
   exchange_->Write(response, AwaitingClient(std::move(then)));
 }
 
+StatusOr<size_t> AuthorizedCall::ParseReceived(google::protobuf::Message& request) const {
+  if (!under_rules_ && exchange_->received().Length() > kLargestWithoutRules) {
+    exchange_->received().Clear();
+    return Error(Code::kInvalidArgument, "the request is over the limit of {} bytes",
+                 kLargestWithoutRules);
+  }
+  return Parse(exchange_->received(), request);
+}
+
 StatusOr<bool> AuthorizedCall::Read(google::protobuf::Message& piece) const {
   if (!Await(std::bind_front(&AuthorizedCall::BeginRead, this))) {
     return false;
   }
-  ASSIGN_OR_RETURN(const size_t size, Parse(exchange_->received(), piece));
+  ASSIGN_OR_RETURN(const size_t size, ParseReceived(piece));
   if (size > largest_piece_) {
     RETURN_IF_ERROR(TakeRoomFor(size - largest_piece_));
     largest_piece_ = size;

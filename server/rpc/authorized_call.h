@@ -52,11 +52,13 @@ class AuthorizedCall : public Call {
 
   // Another replica may have made the key just now.
   bool MustLookFor(const Need& need) const;
+  StatusOr<size_t> ParseReceived(google::protobuf::Message& request) const;
   Exchange::Then AwaitingClient(Exchange::Then then) const;
   void Finish(Status status, const google::protobuf::Message* response);
 
   std::shared_ptr<Exchange> exchange_;
   std::shared_ptr<const Rules> rules_;
+  bool under_rules_ = false;
   CallerNames names_;
   std::shared_ptr<Store> store_;
   std::unique_ptr<google::protobuf::Message> request_;

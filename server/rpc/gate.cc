@@ -6,6 +6,9 @@ namespace leafsign {
 
 void Gate::Receive(const std::shared_ptr<Exchange>& exchange) {
   const auto refuse = [&](const Status& why) { exchange->Finish(why, nullptr, [](bool) {}); };
+  if (acceptor_ != nullptr) {
+    exchange->of_stranger = acceptor_->NoteCall(exchange->context().peer());
+  }
   const auto found = options_.methods.table().find(exchange->context().method());
   if (found == options_.methods.table().end()) {
     refuse(Error(Code::kUnimplemented, "this release has no method {}",
@@ -31,12 +34,13 @@ StatusOr<AuthorizedCall*> Gate::Open(const Method& method,
   auto made = std::make_unique<AuthorizedCall>();
   AuthorizedCall& call = *made;
   call.exchange_ = exchange;
+  call.under_rules_ = method.access == Method::Access::kByRules;
   call.rules_ = options_.rules.rules();
   if (method.access != Method::Access::kAnyone) {
     ASSIGN_OR_RETURN(call.names_, authenticator_.Identify(*call.rules_, exchange->context(),
                                                           /*local=*/acceptor_ == nullptr));
     call.caller = call.names_.front();
-    if (acceptor_ != nullptr) {
+    if (exchange->of_stranger) {
       acceptor_->NoteCredentials(exchange->context().peer());
     }
   }
@@ -65,7 +69,8 @@ void Gate::Observe(const Method& method, absl::Time start, const Status& outcome
 }
 
 void Gate::ReadInTurn(const Method& method, AuthorizedCall& call) {
-  const std::string queue = fmt::format("{} {}", call.exchange_->connection(), fmt::ptr(&method));
+  const std::string queue =
+      fmt::format("{} {} {}", call.exchange_->connection(), fmt::ptr(&method), call.caller);
   const auto read = [this, &method, &call, queue] {
     call.BeginRead([this, &method, &call, queue](bool has_request) {
       Admit(method, call, has_request);
@@ -85,8 +90,7 @@ StatusOr<std::optional<Need>> Gate::Check(const Method& method, AuthorizedCall& 
     return Error(Code::kCancelled, "the call ended before its request had come");
   }
   const bool stream = method.descriptor->client_streaming();
-  ASSIGN_OR_RETURN(const size_t size,
-                   stream ? kUsualPiece : Parse(call.exchange_->received(), *call.request_));
+  ASSIGN_OR_RETURN(const size_t size, stream ? kUsualPiece : call.ParseReceived(*call.request_));
   std::optional<Need> need;
   if (method.access == Method::Access::kByRules) {
     need = method.need(*call.request_);

@@ -45,8 +45,8 @@ class Gate {
   Throttle denials_{std::chrono::seconds(1)};
   ThreadPool threads_;
 
-  // A request's size shows only when all of it has come. So only this many of one method on one
-  // connection are read at a time, and the others stay with the client.
+  // A request's size shows only when all of it has come. So only this many of one caller and method
+  // on one connection are read at a time, and the others stay with the client.
   static constexpr unsigned kRequestsReadAtOnce = 4;
 };
 

@@ -8,9 +8,6 @@ namespace {
 using grpc::health::v1::HealthCheckRequest;
 using grpc::health::v1::HealthCheckResponse;
 
-// A watch keeps its request, which takes no place.
-constexpr size_t kLargestHealthRequest = 1024;
-
 HealthCheckResponse ResponseOf(int status) {
   HealthCheckResponse response;
   response.set_status(static_cast<HealthCheckResponse::ServingStatus>(status));
@@ -31,10 +28,6 @@ HealthService::HealthService(Methods& methods) {
       });
   methods.AddQuick<HealthCheckRequest>(
       Method::Access::kAnyCaller, [this](AuthorizedCall& call, const HealthCheckRequest& request) {
-        if (request.ByteSizeLong() > kLargestHealthRequest) {
-          call.Answer(Error(Code::kInvalidArgument, "the request is far too long"));
-          return;
-        }
         const Lock lock(mutex_);
         if (!Tell(watchers_.emplace_back(Watcher{&call, request.service()}))) {
           watchers_.pop_back();

@@ -99,7 +99,7 @@ StatusOr<v1::VerifyBatchResponse> VerifyAll(Store&, const AuthorizedCall& call,
     const Status sound = CheckItem(call, item);
     sound.ok() ? BeginVerifying(call, item, keep) : keep(sound);
   }
-  under_way.AwaitAtMost(0);
+  under_way.AwaitAll();
   return response;
 }
 

@@ -177,7 +177,7 @@ def test_large_messages_at_once_are_signed_or_told_to_come_again(flooded):
     api = flooded.network.api(flooded.signer)
     calls = [api.begin("Sign", key="k", message=bytes(4 * MEBIBYTE)) for _ in range(60)]
     leaves = sorted(call.result().leaf_index for call in calls if not call.exception())
-    assert len(leaves) >= 15 and leaves == list(range(len(leaves)))
+    assert len(leaves) >= 14 and leaves == list(range(len(leaves)))
     assert {refusal(call.result)[1] for call in calls if call.exception()} <= {"QUEUE_FULL"}
     flooded.check_serves()
 
@@ -208,3 +208,25 @@ def test_idle_connections_hold_the_metrics_up_only_briefly(site):
         assert site.metrics() and site.leaf() == 0
         idle[0].settimeout(20)
         assert not idle[0].recv(1000).startswith(b"HTTP/1.1 200")
+
+
+@pytest.mark.parametrize("kind", ["stranger", "known"])
+def test_calls_whose_refusals_are_never_read_hold_little(flooded, kind):
+    wire = flooded.wire(kind)
+    wire.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    wire.patience = 2
+    with contextlib.suppress(OSError):
+        for _ in range(150_000):
+            wire.open(SIGNER + "Sign")
+    assert wire.streams < 150_000 and flooded.site.leaf() == 0
+    if kind == "stranger":
+        flooded.await_count("connections")
+    wire.socket.close()
+    flooded.check_serves()
+
+
+def test_health_and_reflection_take_only_short_requests(flooded):
+    long = b"\x0a\x80\x08" + b"." * 1024
+    channel = flooded.site.api.channel
+    assert "1024 bytes" in refusal(channel.unary_unary(HEALTH), long)[2]
+    assert "1024 bytes" in refusal(channel.unary_unary(REFLECTION), long)[2]

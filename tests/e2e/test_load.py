@@ -53,6 +53,23 @@ def test_one_caller_cannot_take_every_place(network):
     network.site.create("short")  # It takes turns with the tall ones.
 
 
+def test_large_pieces_cannot_take_every_place(site):
+    piece = site.api.encode("VerifyStream", request={"key": "k"}) + b"\x18\x00" * 500_000
+    release = queue.Queue()
+
+    def pieces():
+        yield piece
+        release.get(timeout=60)
+
+    upload = site.api.channel.stream_unary("/leafsign.v1.SignerService/VerifyStream")
+    calls = [upload.future(pieces()) for _ in range(4)]
+    wait_for(lambda: sum(call.done() for call in calls) >= 2)
+    assert {refusal(call.result)[1] for call in calls if call.done()} == {"QUEUE_FULL"}
+    assert site.leaf() == 0
+    for _ in calls:
+        release.put(None)
+
+
 def test_a_stalled_upload_is_ended_and_costs_no_leaf(site):
     site.stop()
     site.start("--stall-seconds", "1")
@@ -75,6 +92,16 @@ def test_a_slow_key_holds_up_no_other_and_drops_cancelled_calls(site):
         call.cancel()
     wait_for(lambda: calls_ended(site, "Sign") == 120)
     assert site.key("slow").versions[0].signatures < 50
+
+
+@pytest.mark.unsanitized
+def test_a_batch_on_a_slow_key_lets_other_calls_in(site):
+    site.create("slow", "SLH-DSA-SHA2-128s")
+    batch = site.api.begin("SignBatch", items=[{"key": "slow", "message": b""}] * 100)
+    wait_for(lambda: site.key("slow").versions[0].signatures > 0)
+    site.api.sign("slow")
+    assert site.key("slow").versions[0].signatures < 16
+    batch.cancel()
 
 
 def test_bench_spends_a_hundredth_unless_told_otherwise(site):

@@ -32,12 +32,13 @@ class Wire:
         self.windows = {0: FIRST_WINDOW}  # Of the connection, and of each open stream.
         self.unsent = {}
         self.streams = 0
+        self.patience = 60  # Seconds, for sending.
         self.received = b""
         self.socket.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
         self.send(SETTINGS, 0, 0)
 
     def send(self, kind, flags, stream, payload=b""):
-        self.socket.settimeout(60)
+        self.socket.settimeout(self.patience)
         head = len(payload).to_bytes(3) + struct.pack(">BBI", kind, flags, stream)
         self.socket.sendall(head + payload)
 

@@ -137,6 +137,22 @@ TEST_F(Allocator, NoTicketGoesOutWhileAReservationIsGivenBack) {
   EXPECT_EQ(site_.Leaf("k"), 9);
 }
 
+TEST_F(Allocator, AStopGivesBackAnExtensionThatIsUnderWay) {
+  Must(site_.Create("k", kSmallTrees));
+  SignMany(2);  // That leaves 1.
+  HeldKey& key = *Must(site_.store->keys().Find("k", 0));
+  std::future<Status> stopped;
+  world_.anchor->before_next_swap = [&] {
+    Must(key.TakeTicket(nullptr));
+    stopped = std::async(std::launch::async, [&] { return site_.store->Settle(); });
+    stopped.wait_for(std::chrono::milliseconds(100));
+  };
+  Must(key.ReserveAhead());
+  Must(stopped.get());
+  Must(site_.Start());
+  EXPECT_EQ(site_.Leaf("k"), 3);
+}
+
 TEST_F(Allocator, ABusyKeyReservesAheadButNotAfterACleanStop) {
   Must(site_.Create("k", kSmallTrees));
   HeldKey& key = *Must(site_.store->keys().Find("k", 0));

@@ -189,7 +189,7 @@ StatusOr<v1::SignResponse> Site::Sign(const v1::SignRequest& request) const {
     outcome = std::move(result);
     under_way.End();
   });
-  under_way.AwaitAtMost(0);
+  under_way.AwaitAll();
   return outcome;
 }
 

@@ -256,6 +256,11 @@ Status HeldKey::ReserveAhead() {
   return RetryOnConflict([&]() REQUIRES(writing_) { return Reserve(/*ahead=*/true); });
 }
 
+bool HeldKey::HasReservation() {
+  const Lock writing(writing_);
+  return Ask([](const rules::Key& key) { return key.reservation.size() > 0; });
+}
+
 Status HeldKey::CheckMaySign() {
   if (const std::optional<rules::Refusal> refusal = Ask(rules::WhyNotSign)) {
     return Refused(*refusal);

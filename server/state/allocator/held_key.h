@@ -86,6 +86,7 @@ class HeldKey {
   // called on another thread: it extends the reservation, and tickets go out meanwhile.
   bool RunsLow();
   Status ReserveAhead();
+  bool HasReservation();  // It waits for an extension that is under way.
   // Needs the store's turn. `act` is for the ledger, unless it has no action.
   Status Apply(const rules::Event& event, v1::LedgerEntry act = {});
   // In a cluster: merges etcd's record into this one, and puts back what etcd lacks. `recent` saves

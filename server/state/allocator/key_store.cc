@@ -213,7 +213,7 @@ Status KeyStore::WitnessLedgerHead() {
 
 Status KeyStore::Settle() {
   for (HeldKey* key : keys_.AllNamed()) {
-    if (key->Ask([](const rules::Key& now) { return now.reservation.size() > 0; })) {
+    if (key->HasReservation()) {
       // A key that turns out to be locked or deleted has nothing to give back.
       const Status given = Administer([&] { return key->Apply(rules::GiveBack()); });
       RETURN_IF_ERROR(RefusalIn(given) ? absl::OkStatus() : given);

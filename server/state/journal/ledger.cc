@@ -138,10 +138,14 @@ Ledger::Expectation::Expectation(Ledger& ledger) : ledger_(ledger) {
 
 Ledger::Expectation::~Expectation() {
   const Lock lock(ledger_.mutex_);
-  if (--ledger_.expected_ == 0) {
+  --ledger_.expected_;
+  if (ledger_.IsWorthCommitting()) {
     ledger_.ready_.notify_one();
   }
 }
+
+// Waiting for every expected entry would leave nothing to sign during the sync.
+bool Ledger::IsWorthCommitting() const { return waiting_.drafts.size() >= expected_; }
 
 bool Ledger::Enqueue(std::vector<Draft> drafts, Done done) {
   LEAFSIGN_CHECK(!drafts.empty());
@@ -150,6 +154,9 @@ bool Ledger::Enqueue(std::vector<Draft> drafts, Done done) {
       std::ranges::any_of(drafts, [](const Draft& draft) { return draft.entry.has_leaf_index(); });
   std::ranges::move(drafts, std::back_inserter(waiting_.drafts));
   waiting_.waiters.push_back(std::move(done));
+  if (IsWorthCommitting()) {
+    ready_.notify_one();
+  }
   return waiting_.waiters.size() == 1;
 }
 
@@ -166,7 +173,8 @@ Status Ledger::Write(Group& group, v1::LedgerPosition& head) {
 
 void Ledger::Commit() {
   Lock lock(mutex_);
-  ready_.wait_for(lock, kLongestCommitDelay, [&]() REQUIRES(mutex_) { return expected_ == 0; });
+  ready_.wait_for(lock, kLongestCommitDelay,
+                  [&]() REQUIRES(mutex_) { return IsWorthCommitting(); });
   ready_.wait(lock, [&]() REQUIRES(mutex_) { return !committing_; });
   committing_ = true;
   if (waiting_.uses_leaves) {

@@ -88,6 +88,7 @@ class Ledger {
     bool uses_leaves = false;
   };
 
+  bool IsWorthCommitting() const REQUIRES(mutex_);
   Status Write(Group& group, v1::LedgerPosition& head);
   Status Insert(Database& database, Draft& draft, v1::LedgerPosition& head);
   Status RecordRepair(const v1::LedgerPosition& checkpoint);

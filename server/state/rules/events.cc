@@ -130,7 +130,7 @@ Outcome On(const Key& key, const Reserve& event) {
 // Nothing here depends on `reservation.next`, so leaves can be handed out during the writes.
 Outcome On(const Key& key, const Extend& event) {
   const Reservation& held = key.reservation;
-  if (held.size() == 0 || held.end % key.record.share_size == 0 ||
+  if (event.leaves == 0 || held.size() == 0 || held.end % key.record.share_size == 0 ||
       UnreservedLeaf(key.record, 0) != held.end) {
     return Refusal::kExhausted;
   }

@@ -17,10 +17,10 @@ auto WithPartOfTheCores(Store& store, const Work& work) {
   return work(std::max(1U, store.options().threads / under_way));
 }
 
-// Whether hashing its message is worth a second thread. A streamed one is not in the request.
-bool IsLong(const v1::SignRequest& request) {
+// Whether hashing its message is worth a second thread.
+bool IsLong(const SignOrder& order) {
   constexpr size_t kLongMessage = size_t{512} << 10;
-  return !request.has_message() || request.message().size() >= kLongMessage;
+  return order.streamed_bytes + order.request->message().size() >= kLongMessage;
 }
 
 Bytes FreshRandomizer(Store& store, const HeldKey& key, ByteView secret_prf, ByteView frame,
@@ -89,7 +89,8 @@ StatusOr<std::string> SignatureMaker::FindCounter(uint64_t leaf) {
     return status.ok();
   };
   const std::optional<uint64_t> counter = WithPartOfTheCores(store_, [&](unsigned threads) {
-    return stateful_signer().FindCounter(key_.public_key(), leaf, message_, effort, threads, go_on);
+    return stateful_signer().FindCounter(key_.public_key(), leaf, order_.message, effort, threads,
+                                         go_on);
   });
   RETURN_IF_ERROR(status);
   return AsString(ToBigEndian(counter.value(), kCounterSize));
@@ -98,9 +99,9 @@ StatusOr<std::string> SignatureMaker::FindCounter(uint64_t leaf) {
 Bytes SignatureMaker::SignStateless(ByteView frame, const Digester& digester) {
   // The key may have been rotated during the upload, and a retry may name an older version.
   const Bytes randomizer =
-      early_ && early_->key == &key_
-          ? early_->value
-          : FreshRandomizer(store_, key_, Seeds(seeds_.view()).secret_prf, frame, message_);
+      order_.randomizer && order_.randomizer->key == &key_
+          ? order_.randomizer->value
+          : FreshRandomizer(store_, key_, Seeds(seeds_.view()).secret_prf, frame, order_.message);
   const auto cache = [&](TreeId tree, const std::function<Bytes()>& build) {
     return store_.trees().GetUnstored(key_.pair().tree_tag(), tree, build);
   };
@@ -121,13 +122,13 @@ bool SignatureMaker::Passes(const ReleaseCheck& check, ByteView frame, ByteView 
   return valid;
 }
 
-StatusOr<v1::SignResponse> SignatureMaker::Sign(const v1::SignRequest& request, uint64_t leaf,
-                                                const std::string& counter) {
-  const Message message =
-      counter.empty() ? message_ : WithCounter(message_, FromBigEndian(AsBytes(counter)));
-  ASSIGN_OR_RETURN(const Bytes frame, FrameOf(key_.public_key(), request));
+StatusOr<v1::SignResponse> SignatureMaker::Sign(uint64_t leaf, const std::string& counter) {
+  const Message message = counter.empty()
+                              ? order_.message
+                              : WithCounter(order_.message, FromBigEndian(AsBytes(counter)));
+  ASSIGN_OR_RETURN(const Bytes frame, FrameOf(key_.public_key(), *order_.request));
   ReleaseCheck check(store_.options().code_path, message,
-                     IsLong(request) ? store_.options().threads : 1);
+                     IsLong(order_) ? store_.options().threads : 1);
   v1::SignResponse response;
   Bytes signature;
   if (key_.algorithm().stateful()) {

@@ -21,25 +21,29 @@ struct Randomizer {
 std::optional<Randomizer> EarlyRandomizer(Store& store, const v1::SignRequest& request,
                                           const Message& message);
 
+// A request whose whole message has arrived. It is in the request too, unless it was streamed.
+struct SignOrder {
+  const v1::SignRequest* request;
+  Message message;  // Two threads may read it at once.
+  // If it was hashed as it arrived.
+  std::optional<std::string> message_sha256 = {};
+  std::optional<Randomizer> randomizer = {};
+  uint64_t streamed_bytes = 0;
+};
+
 // It holds the key's seeds in the clear, and counts no leaves: signing.cc, its only user, does.
 // Two threads may read the message at once.
 class SignatureMaker {
  public:
   SignatureMaker(Store& store, const Call& call, const HeldKey& key, Secret seeds,
-                 const Message& message, std::optional<Randomizer> early = {})
-      : store_(store),
-        call_(call),
-        key_(key),
-        seeds_(std::move(seeds)),
-        message_(message),
-        early_(std::move(early)) {}
+                 const SignOrder& order)
+      : store_(store), call_(call), key_(key), seeds_(std::move(seeds)), order_(order) {}
 
   // Builds the leaf's trees if need be.
   StatusOr<LeafProof> ProofOf(uint64_t leaf);
   // Empty unless the key is rapid.
   StatusOr<std::string> FindCounter(uint64_t leaf);
-  StatusOr<v1::SignResponse> Sign(const v1::SignRequest& request, uint64_t leaf,
-                                  const std::string& counter);
+  StatusOr<v1::SignResponse> Sign(uint64_t leaf, const std::string& counter);
 
   // The error for a signature that came out wrong.
   Status Fault(std::string_view finding);
@@ -53,8 +57,7 @@ class SignatureMaker {
   const Call& call_;
   const HeldKey& key_;
   Secret seeds_;
-  const Message& message_;
-  std::optional<Randomizer> early_;
+  const SignOrder& order_;
   std::unique_ptr<StatefulSigner> stateful_signer_;
 };
 

@@ -208,7 +208,7 @@ Status Signing::Compute() {
   const Status outcome = [&]() -> Status {
     RETURN_IF_ERROR(CheckUsable(*key_));
     ASSIGN_OR_RETURN(Secret seeds, key_->Seeds());
-    SignatureMaker maker(store_, call_, *key_, std::move(seeds), order_.message, order_.randomizer);
+    SignatureMaker maker(store_, call_, *key_, std::move(seeds), order_);
     return repeated_ ? SignAgain(maker, *repeated_) : SignAfresh(maker);
   }();
   if (!outcome.ok()) {
@@ -243,7 +243,7 @@ Status Signing::SignAfresh(SignatureMaker& maker) {
     RETURN_IF_ERROR(store_.journal().Write(charge));  // A burned leaf counts against the quota too.
     return counter.status();
   }
-  ASSIGN_OR_RETURN(response_, maker.Sign(request_, ticket.leaf(), *counter));
+  ASSIGN_OR_RETURN(response_, maker.Sign(ticket.leaf(), *counter));
   if (key_->algorithm().stateful()) {
     store_.builder().NoteUse(*key_, ticket.leaf());
     response_.set_remaining(ticket.remaining());
@@ -264,7 +264,7 @@ Status Signing::SignAgain(SignatureMaker& maker, const v1::LedgerEntry& earlier)
   ticket_baton_.Pass();
   const std::string counter =
       FromHex(std::string(absl::StripPrefix(earlier.detail(), kCounterDetail))).value_or("");
-  ASSIGN_OR_RETURN(response_, maker.Sign(request_, earlier.leaf_index(), counter));
+  ASSIGN_OR_RETURN(response_, maker.Sign(earlier.leaf_index(), counter));
   if (Sha256(MessageFrom(AsBytes(response_.signature()))) != earlier.signature_sha256()) {
     return maker.Fault("differs from the one in the ledger");
   }

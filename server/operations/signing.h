@@ -7,15 +7,6 @@
 
 namespace leafsign {
 
-// A request whose whole message has arrived. It is in the request too, unless it was streamed.
-struct SignOrder {
-  const v1::SignRequest* request;
-  Message message;  // Two threads may read it at once.
-  // If it was hashed as it arrived.
-  std::optional<std::string> message_sha256 = {};
-  std::optional<Randomizer> randomizer = {};
-};
-
 // Acts on the receipt, and checks all that does not depend on the message.
 Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request);
 

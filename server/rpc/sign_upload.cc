@@ -3,8 +3,7 @@
 namespace leafsign {
 namespace {
 
-// On a thread of its own if one can be had, and otherwise when its result is wanted.
-constexpr std::launch kAside = std::launch::async | std::launch::deferred;
+constexpr uint64_t kWorthThreads = uint64_t{1} << 20;  // Bytes.
 
 template <class Result>
 Status Await(const std::future<Result>& result, const std::function<bool()>& abandoned) {
@@ -18,20 +17,31 @@ Status Await(const std::future<Result>& result, const std::function<bool()>& aba
 
 }  // namespace
 
-SignUpload::SignUpload(Store& store, const v1::SignRequest& request, SpoolSpace& space)
-    : request_(request),
-      spool_(space),
-      sha256_(std::async(kAside, [this] { return Sha256Of({}, spool_.message()); })),
-      randomizer_(std::async(
-          kAside, [this, &store] { return EarlyRandomizer(store, request_, spool_.message()); })) {}
+void SignUpload::BeginPasses(std::launch policy) {
+  if (!sha256_.valid()) {
+    sha256_ = std::async(policy, [this] { return Sha256Of({}, spool_.message()); });
+    randomizer_ =
+        std::async(policy, [this] { return EarlyRandomizer(store_, request_, spool_.message()); });
+  }
+}
+
+Status SignUpload::Append(std::string_view chunk) {
+  RETURN_IF_ERROR(spool_.Append(chunk));
+  if (spool_.size() >= kWorthThreads) {
+    BeginPasses(std::launch::async | std::launch::deferred);  // The second if there are no threads.
+  }
+  return absl::OkStatus();
+}
 
 SignUpload::~SignUpload() { spool_.Close(absl::CancelledError()); }
 
 StatusOr<SignOrder> SignUpload::Finish(const std::function<bool()>& abandoned) {
   spool_.Close();
+  BeginPasses(std::launch::deferred);
   RETURN_IF_ERROR(Await(sha256_, abandoned));
   RETURN_IF_ERROR(Await(randomizer_, abandoned));
-  SignOrder order = {&request_, spool_.message(), AsString(sha256_.get()), randomizer_.get()};
+  SignOrder order = {&request_, spool_.message(), AsString(sha256_.get()), randomizer_.get(),
+                     spool_.size()};
   RETURN_IF_ERROR(spool_.status());
   return order;
 }

@@ -11,12 +11,13 @@ namespace leafsign {
 class SignUpload {
  public:
   // `request` has passed CheckSignRequest, and must outlive this.
-  SignUpload(Store& store, const v1::SignRequest& request, SpoolSpace& space);
+  SignUpload(Store& store, const v1::SignRequest& request, SpoolSpace& space)
+      : store_(store), request_(request), spool_(space) {}
   SignUpload(const SignUpload&) = delete;
   SignUpload& operator=(const SignUpload&) = delete;
   ~SignUpload();
 
-  Status Append(std::string_view chunk) { return spool_.Append(chunk); }
+  Status Append(std::string_view chunk);
 
   // Once, after the last chunk. It waits for the passes to catch up. Reading the order's message
   // cannot be abandoned, since a leaf may be spent by then.
@@ -26,6 +27,9 @@ class SignUpload {
   Status status() const { return spool_.status(); }
 
  private:
+  void BeginPasses(std::launch policy);
+
+  Store& store_;
   const v1::SignRequest& request_;
   Spool spool_;
   // Their destructors wait for threads that read the spool.

@@ -34,6 +34,7 @@ class Spool {
   ~Spool() { space_.used -= size_; }
 
   Status Append(std::string_view chunk);
+  uint64_t size() const { return size_; }  // For the writer.
   // After the last chunk; or with an error, which ends every reading.
   void Close(const Status& outcome = absl::OkStatus());
 

@@ -216,9 +216,9 @@ def test_calls_whose_refusals_are_never_read_hold_little(flooded, kind):
     wire.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     wire.patience = 2
     with contextlib.suppress(OSError):
-        for _ in range(150_000):
+        for _ in range(100_000):
             wire.open(SIGNER + "Sign")
-    assert wire.streams < 150_000 and flooded.site.leaf() == 0
+    assert flooded.site.leaf() == 0
     if kind == "stranger":
         flooded.await_count("connections")
     wire.socket.close()

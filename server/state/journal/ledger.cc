@@ -140,7 +140,7 @@ Ledger::Expectation::~Expectation() {
   const Lock lock(ledger_.mutex_);
   --ledger_.expected_;
   if (ledger_.IsWorthCommitting()) {
-    ledger_.ready_.notify_one();
+    ledger_.gathered_.notify_one();
   }
 }
 
@@ -155,7 +155,7 @@ bool Ledger::Enqueue(std::vector<Draft> drafts, Done done) {
   std::ranges::move(drafts, std::back_inserter(waiting_.drafts));
   waiting_.waiters.push_back(std::move(done));
   if (IsWorthCommitting()) {
-    ready_.notify_one();
+    gathered_.notify_one();
   }
   return waiting_.waiters.size() == 1;
 }
@@ -173,9 +173,9 @@ Status Ledger::Write(Group& group, v1::LedgerPosition& head) {
 
 void Ledger::Commit() {
   Lock lock(mutex_);
-  ready_.wait_for(lock, kLongestCommitDelay,
-                  [&]() REQUIRES(mutex_) { return IsWorthCommitting(); });
-  ready_.wait(lock, [&]() REQUIRES(mutex_) { return !committing_; });
+  gathered_.wait_for(lock, kLongestCommitDelay,
+                     [&]() REQUIRES(mutex_) { return IsWorthCommitting(); });
+  committed_.wait(lock, [&]() REQUIRES(mutex_) { return !committing_; });
   committing_ = true;
   if (waiting_.uses_leaves) {
     lock.unlock();
@@ -192,7 +192,7 @@ void Ledger::Commit() {
   }
   committing_ = false;
   lock.unlock();
-  ready_.notify_one();
+  committed_.notify_one();
   for (const Done& done : group.waiters) {
     done(outcome);
   }

@@ -111,7 +111,9 @@ class Ledger {
   Mutex pruning_;  // Held through a prune.
 
   mutable Mutex mutex_;
-  std::condition_variable ready_;  // For the one who will commit the waiting group.
+  // Both are for the one who will commit the waiting group.
+  std::condition_variable gathered_;
+  std::condition_variable committed_;
   Group waiting_ ABSL_GUARDED_BY(mutex_);
   bool committing_ ABSL_GUARDED_BY(mutex_) = false;
   unsigned expected_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -21,10 +21,10 @@ template <class Operation>
 void Exchange::Start(Then then, const Operation& operation) {
   const std::shared_ptr<Exchange> self = shared_from_this();
   const Lock lock(starting_);
-  auto* event = new Event{self, std::move(then)};  // Serve deletes it.
   // ThreadSanitizer sees gRPC's inline code on both threads, but not how its library orders them.
+  // All else is ordered by `starting_`, which it does see.
   ABSL_ANNOTATE_IGNORE_READS_AND_WRITES_BEGIN();
-  operation(event);
+  operation(new Event{self, std::move(then)});  // Serve deletes it.
   ABSL_ANNOTATE_IGNORE_READS_AND_WRITES_END();
 }
 
@@ -68,7 +68,11 @@ bool Exchange::abandoned() const {
 }
 
 void Exchange::Read(Then then) {
-  Start(std::move(then), [&](Event* event) { stream_.Read(&received_, event); });
+  const auto hand_over = [this, then = std::move(then)](bool ok) {
+    received_.Swap(&arriving_);
+    then(ok);
+  };
+  Start(hand_over, [&](Event* event) { stream_.Read(&arriving_, event); });
 }
 
 void Exchange::Write(const google::protobuf::Message& response, Then then) {

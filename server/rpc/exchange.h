@@ -50,6 +50,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
+  grpc::ByteBuffer arriving_;  // Only the event loop touches it.
   grpc::ByteBuffer received_;
   std::atomic<bool> cancelled_ = false;
   Mutex starting_;  // An operation may end before the thread that started it has let go.

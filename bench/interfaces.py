@@ -108,7 +108,6 @@ def row(title: str, algorithm: str, load: Load, daemons: tuple[Daemon, Daemon]) 
 
     rounds = [[measure(daemon) for daemon in daemons] for _ in range(ROUNDS)]
     now, then = (statistics.median(side) for side in zip(*rounds, strict=True))
-    print(title, rounds, flush=True)
     return [title, f"{now:,.0f}", f"{now / then:.2f}×"]
 
 

@@ -2,8 +2,6 @@
 
 #include <absl/strings/strip.h>
 
-#include <ranges>
-
 #include "api/ledger_chain.h"
 #include "api/limits.h"
 #include "common/baton.h"
@@ -40,60 +38,6 @@ std::string DetailOf(const v1::SignRequest& request) {
   return prehash == nullptr
              ? context
              : fmt::format("prehash {}{}{}", prehash->name, context.empty() ? "" : ", ", context);
-}
-
-// Empty for a request without an ID. The lineage stands for the key's name, which may be reused.
-// The ID is not hashed, so that IDs that ascend keep their order in the index.
-std::string RetryKeyOf(const HeldKey& key, const Call& call, const v1::SignRequest& request) {
-  constexpr size_t kSize = 16;
-  if (request.request_id().empty()) {
-    return "";
-  }
-  const Bytes digest = Sha256Of(
-      {AsBytes(key.pair().lineage()), ToBigEndian(call.caller.size(), 4), AsBytes(call.caller)});
-  return AsString(digest).substr(0, kSize) + request.request_id();
-}
-
-// The entry of an earlier request with this one's ID, if there is one.
-StatusOr<std::optional<v1::LedgerEntry>> FindEarlier(Store& store, const v1::LedgerEntry& entry,
-                                                     const std::string& retry_key,
-                                                     uint32_t version) {
-  if (retry_key.empty()) {
-    return std::nullopt;
-  }
-  ASSIGN_OR_RETURN(std::optional<v1::LedgerEntry> earlier, store.ledger().FindRetry(retry_key));
-  if (earlier && (earlier->message_sha256() != entry.message_sha256() ||
-                  (!earlier->has_leaf_index() && earlier->detail() != entry.detail()) ||
-                  (version != 0 && version != earlier->key_version()))) {
-    return Error(
-        Code::kInvalidArgument,
-        "the request ID {} was used for another message, context or key version; use a new ID",
-        Quoted(entry.request_id()));
-  }
-  return earlier;
-}
-
-// CheckedKey refuses a request that has too many, so that only its own item of a batch fails.
-Status CheckReceipts(Store& store, const Call& call, const v1::SignRequest& request) {
-  RETURN_IF_ERROR(CheckReceipt(store, call.caller, request.receipt()));
-  for (const std::string& receipt :
-       request.other_receipts() | std::views::take(kMostOtherReceipts)) {
-    RETURN_IF_ERROR(CheckReceipt(store, call.caller, receipt));
-  }
-  return absl::OkStatus();
-}
-
-StatusOr<HeldKey*> CheckedKey(Store& store, const v1::SignRequest& request) {
-  RETURN_IF_ERROR(CheckRequestId(request.request_id()));
-  if (std::cmp_greater(request.other_receipts_size(), kMostOtherReceipts)) {
-    return Error(Code::kInvalidArgument, "a request takes at most {} other receipts",
-                 kMostOtherReceipts);
-  }
-  ASSIGN_OR_RETURN(HeldKey * key, store.keys().Find(request.key(), request.key_version()));
-  RETURN_IF_ERROR(FrameOf(key->public_key(), request).status());
-  RETURN_IF_ERROR(store.Health());  // Out of touch, it might not know that the key is disabled.
-  RETURN_IF_ERROR(CheckUsable(*key));
-  return key;
 }
 
 // One request on its way. Each step hands it on to a queue, so it holds no thread while it waits:
@@ -313,24 +257,20 @@ void Signing::Release(const Status& outcome) {
 
 }  // namespace
 
-Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request) {
-  RETURN_IF_ERROR(CheckReceipts(store, call, request));
-  ASSIGN_OR_RETURN(const HeldKey* key, CheckedKey(store, request));
-  ASSIGN_OR_RETURN(const auto earlier, store.ledger().FindRetry(RetryKeyOf(*key, call, request)));
-  return earlier ? absl::OkStatus() : store.quotas().Room(call, request.key()).status();
-}
-
 void BeginSigning(Store& store, const Call& call, const v1::SignRequest& request, Signed done) {
-  store.scheduler().Post(
-      {CheckingQueueOf(call), [&, done = std::move(done)] {
-         Status sound = CheckMessage(request.has_message(), request.message());
-         if (sound = sound.ok() ? CheckReceipts(store, call, request) : sound; !sound.ok()) {
-           done(sound);
-           return;
-         }
-         const SignOrder order = {&request, MessageFrom(AsBytes(request.message()))};
-         std::make_shared<Signing>(store, call, order, done)->Start();
-       }});
+  const auto check = [&]() -> Status {
+    RETURN_IF_ERROR(CheckMessage(request.has_message(), request.message()));
+    return CheckReceipts(store, call, request);
+  };
+  const auto start = [&, check, done = std::move(done)] {
+    if (const Status sound = check(); !sound.ok()) {
+      done(sound);
+      return;
+    }
+    const SignOrder order = {&request, MessageFrom(AsBytes(request.message()))};
+    std::make_shared<Signing>(store, call, order, done)->Start();
+  };
+  store.scheduler().Post({CheckingQueueOf(call), start});
 }
 
 std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
@@ -357,6 +297,7 @@ std::vector<StatusOr<v1::SignResponse>> Sign(Store& store, const Call& call,
     const bool key_goes_on =
         i + 1 < orders.size() && orders[i + 1].request->key() == orders[i].request->key();
     last = queued ? own : last;
+    // Only a run of quick items on one key is signed side by side.
     if (!queued || !signing->quick() || !key_goes_on) {
       Baton::Await(own.entry);
       Baton::Await(last.entry);  // If this item was refused, that is another.

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "leafsign/v1/signer_service.pb.h"
+#include "server/operations/sign_checks.h"
 #include "server/operations/signature_maker.h"
 #include "server/operations/store.h"
 
 namespace leafsign {
-
-// Acts on the receipt, and checks all that does not depend on the message.
-Status CheckSignRequest(Store& store, const Call& call, const v1::SignRequest& request);
 
 using Signed = std::function<void(StatusOr<v1::SignResponse>)>;
 // Returns at once. `done` is called on another thread, and the other arguments must last until

@@ -37,13 +37,15 @@ class Acceptor {
     int descriptor;
     ino_t inode;  // gRPC closes the descriptor, and its number may then be any file's.
     uint64_t number;
+    uint64_t bytes = 0;                                            // Received, at the last look.
     std::shared_ptr<const void> calls = std::make_shared<char>();  // Each has a copy.
   };
   using Strangers = std::map<std::string, Stranger>;  // By HOST:PORT.
 
   void Run(const std::stop_token& stop);
   bool Admit(int descriptor, const SocketAddress& peer);
-  void BoundStrangersBytes();
+  bool BoundStrangers();  // True if it has ended them all, for the heap's sake.
+  bool HeapHasSwollen();
   void ForgetClosed() REQUIRES(mutex_);
   void Drop(Strangers::iterator stranger, std::string_view why) REQUIRES(mutex_);
   void NoteDrop(std::string_view why);
@@ -53,6 +55,10 @@ class Acceptor {
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> server_;
   std::atomic<uint64_t> dropped_ = 0;
   Throttle warnings_{std::chrono::seconds(10)};
+  // Only Run uses these: the least heap in use while strangers have been busy, and when they last
+  // were.
+  size_t least_heap_ = 0;
+  std::chrono::steady_clock::time_point busy_at_;
   Mutex mutex_;
   uint64_t accepted_ ABSL_GUARDED_BY(mutex_) = 0;
   Strangers strangers_ ABSL_GUARDED_BY(mutex_);

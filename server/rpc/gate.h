@@ -18,7 +18,8 @@ struct GateOptions {
   int max_calls;
 };
 
-// The Unix sockets have one and TCP has another, so that a flood of either leaves the other alone.
+// The Unix sockets have one and TCP has another, so that a flood of either takes no room from the
+// other.
 class Gate {
  public:
   // `acceptor` is null for the Unix sockets.

@@ -14,6 +14,7 @@ namespace {
 // gRPC takes in all of a message before it looks at its size. When what it holds for one server
 // passes this, it ends calls at random.
 constexpr size_t kMostBytesInTransit = size_t{80} << 20;
+constexpr int kLeastCallsOfConnection = 1024;
 constexpr int kLargestFrame = 1 << 20;
 // A client must shake hands again after this, and so feels a change of the client authorities.
 constexpr int kConnectionAgeMilliseconds = 10 * 60 * 1000;
@@ -48,6 +49,8 @@ Status Listeners::Build(grpc::ServerBuilder& builder, const GateOptions& options
   // Above our own limit, so that a message just over that gets our own error.
   builder.SetMaxReceiveMessageSize(2 * kLargestMessage);
   builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMostBytesInTransit));
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                             std::max(kLeastCallsOfConnection, 4 * options.max_calls));
   // The probe widens each call's window to megabytes, which would come before they are asked for.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kLargestFrame);

@@ -32,13 +32,13 @@ class Wire:
         self.windows = {0: FIRST_WINDOW}  # Of the connection, and of each open stream.
         self.unsent = {}
         self.streams = 0
-        self.patience = 60  # Seconds, for sending.
+        self.has_settings = False
         self.received = b""
         self.socket.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
         self.send(SETTINGS, 0, 0)
 
     def send(self, kind, flags, stream, payload=b""):
-        self.socket.settimeout(self.patience)
+        self.socket.settimeout(60)
         head = len(payload).to_bytes(3) + struct.pack(">BBI", kind, flags, stream)
         self.socket.sendall(head + payload)
 
@@ -75,6 +75,7 @@ class Wire:
             payload, self.received = self.received[9:end], self.received[end:]
             if kind == SETTINGS and not flags:
                 self.send(SETTINGS, ACK, 0)
+                self.has_settings = True
             elif kind == WINDOW_UPDATE:
                 self.windows[stream] += int.from_bytes(payload)
             elif kind == RESET or (kind == HEADERS and flags & END_STREAM):

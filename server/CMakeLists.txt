@@ -39,7 +39,8 @@ add_executable(leafsignd
   rpc/acceptor.cc rpc/admission.cc rpc/authorized_call.cc rpc/etcd.cc rpc/exchange.cc rpc/gate.cc
   rpc/health_service.cc rpc/key_service.cc rpc/listener_probe.cc rpc/listeners.cc rpc/methods.cc
   rpc/metrics.cc rpc/parsing.cc rpc/reflection_service.cc rpc/sign_upload.cc
-  rpc/signer_service.cc rpc/socket_claim.cc rpc/sockets.cc rpc/spool.cc rpc/store_service.cc)
+  rpc/signer_service.cc rpc/socket_claim.cc rpc/sockets.cc rpc/spool.cc rpc/store_service.cc
+  rpc/strangers.cc)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/health)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/reflection)
 leafsign_generate(leafsignd pb ${PROJECT_SOURCE_DIR} server/rpc/etcd)

@@ -35,7 +35,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // Each call must end in this. `response` may be null.
   void Finish(const Status& status, const google::protobuf::Message* response, Then then);
 
-  std::shared_ptr<const void> of_stranger;  // From Acceptor::NoteCall.
+  std::shared_ptr<const void> of_stranger;  // From Strangers::NoteCall.
 
  private:
   struct Event {

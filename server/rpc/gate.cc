@@ -6,8 +6,8 @@ namespace leafsign {
 
 void Gate::Receive(const std::shared_ptr<Exchange>& exchange) {
   const auto refuse = [&](const Status& why) { exchange->Finish(why, nullptr, [](bool) {}); };
-  if (acceptor_ != nullptr) {
-    exchange->of_stranger = acceptor_->NoteCall(exchange->context().peer());
+  if (strangers_ != nullptr) {
+    exchange->of_stranger = strangers_->NoteCall(exchange->context().peer());
   }
   const auto found = options_.methods.table().find(exchange->context().method());
   if (found == options_.methods.table().end()) {
@@ -35,13 +35,10 @@ StatusOr<AuthorizedCall*> Gate::Open(const Method& method,
   AuthorizedCall& call = *made;
   call.exchange_ = exchange;
   call.under_rules_ = method.access == Method::Access::kByRules;
-  call.rules_ = options_.rules.rules();
   if (method.access != Method::Access::kAnyone) {
-    ASSIGN_OR_RETURN(call.names_, authenticator_.Identify(*call.rules_, exchange->context(),
-                                                          /*local=*/acceptor_ == nullptr));
-    call.caller = call.names_.front();
+    RETURN_IF_ERROR(Identify(call));
     if (exchange->of_stranger) {
-      acceptor_->NoteCredentials(exchange->context().peer());
+      strangers_->NoteCredentials(exchange->context().peer());
     }
   }
   call.admission_ = &admission_;
@@ -56,6 +53,14 @@ StatusOr<AuthorizedCall*> Gate::Open(const Method& method,
   call.observe_ = std::bind_front(&Gate::Observe, this, std::cref(method), absl::Now());
   call.request_.reset(method.prototype->New());
   return made.release();  // It deletes itself once it has been answered.
+}
+
+Status Gate::Identify(AuthorizedCall& call) {
+  call.rules_ = options_.rules.rules();
+  ASSIGN_OR_RETURN(call.names_, authenticator_.Identify(*call.rules_, call.exchange_->context(),
+                                                        /*local=*/strangers_ == nullptr));
+  call.caller = call.names_.front();
+  return absl::OkStatus();
 }
 
 void Gate::Observe(const Method& method, absl::Time start, const Status& outcome) {
@@ -79,6 +84,7 @@ void Gate::ReadInTurn(const Method& method, AuthorizedCall& call) {
       }
     });
   };
+  admission_.SetWaiting(call.handle_, true);
   if (const auto now = reading_.Ask(queue, read)) {
     (*now)();
   }
@@ -93,6 +99,8 @@ StatusOr<std::optional<Need>> Gate::Check(const Method& method, AuthorizedCall& 
   ASSIGN_OR_RETURN(const size_t size, stream ? kUsualPiece : call.ParseReceived(*call.request_));
   std::optional<Need> need;
   if (method.access == Method::Access::kByRules) {
+    // The request may have been held back until after its caller's rights were taken away.
+    RETURN_IF_ERROR(stream ? absl::OkStatus() : Identify(call));
     need = method.need(*call.request_);
     RETURN_IF_ERROR(call.rules_->Check(call.names_, *need));
     RETURN_IF_ERROR(CheckKnownFields(*call.request_));

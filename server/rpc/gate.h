@@ -3,9 +3,9 @@
 
 #include "server/access/authenticator.h"
 #include "server/operations/keeper.h"
-#include "server/rpc/acceptor.h"
 #include "server/rpc/methods.h"
 #include "server/rpc/metrics.h"
+#include "server/rpc/strangers.h"
 
 namespace leafsign {
 
@@ -22,9 +22,9 @@ struct GateOptions {
 // other.
 class Gate {
  public:
-  // `acceptor` is null for the Unix sockets.
-  Gate(const GateOptions& options, Acceptor* acceptor)
-      : options_(options), acceptor_(acceptor), admission_(options.max_calls) {}
+  // `strangers` is null for the Unix sockets.
+  Gate(const GateOptions& options, Strangers* strangers)
+      : options_(options), strangers_(strangers), admission_(options.max_calls) {}
 
   // On the event loop, when a call's headers have come.
   void Receive(const std::shared_ptr<Exchange>& exchange);
@@ -33,13 +33,14 @@ class Gate {
 
  private:
   StatusOr<AuthorizedCall*> Open(const Method& method, const std::shared_ptr<Exchange>& exchange);
+  Status Identify(AuthorizedCall& call);
   void Observe(const Method& method, absl::Time start, const Status& outcome);
   void ReadInTurn(const Method& method, AuthorizedCall& call);
   void Admit(const Method& method, AuthorizedCall& call, bool has_request);
   StatusOr<std::optional<Need>> Check(const Method& method, AuthorizedCall& call, bool has_request);
 
   const GateOptions options_;
-  Acceptor* const acceptor_;
+  Strangers* const strangers_;
   Authenticator authenticator_;
   Admission admission_;
   Turns<std::function<void()>> reading_{kRequestsReadAtOnce};

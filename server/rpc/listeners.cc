@@ -43,7 +43,7 @@ StatusOr<Listeners> Listeners::Plan(const std::vector<std::string>& addresses,
 }
 
 Status Listeners::Build(grpc::ServerBuilder& builder, const GateOptions& options,
-                        Acceptor* acceptor) {
+                        Strangers* strangers) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kPingMilliseconds / 2);
   // Above our own limit, so that a message just over that gets our own error.
@@ -58,7 +58,7 @@ Status Listeners::Build(grpc::ServerBuilder& builder, const GateOptions& options
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
 
-  Server& made = servers_.emplace_back(options, acceptor);
+  Server& made = servers_.emplace_back(options, strangers);
   builder.RegisterAsyncGenericService(&made.service);
   made.queue = builder.AddCompletionQueue();
   const mode_t mask = umask(S_IXUSR | S_IRWXG | S_IRWXO);  // Gives a socket mode 0600.
@@ -86,7 +86,7 @@ Status Listeners::Start(const GateOptions& options) {
     remote.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, kConnectionAgeMilliseconds);
     auto door = remote.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, tls_);
-    RETURN_IF_ERROR(Build(remote, options, acceptor_.get()));
+    RETURN_IF_ERROR(Build(remote, options, &acceptor_->strangers()));
     acceptor_->Start(std::move(door));
   }
   for (Server& server : servers_) {
@@ -124,7 +124,7 @@ void Listeners::CancelCallsWaiting(absl::Duration longer_than) {
 }
 
 Metrics::Dropped Listeners::dropped() {
-  Metrics::Dropped dropped = {.connections = acceptor_->dropped()};
+  Metrics::Dropped dropped = {.connections = acceptor_->strangers().dropped()};
   for (Server& server : servers_) {
     dropped.calls += server.gate.admission().dropped();
   }

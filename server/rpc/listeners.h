@@ -5,6 +5,7 @@
 
 #include "api/endpoint.h"
 #include "api/tls.h"
+#include "server/rpc/acceptor.h"
 #include "server/rpc/gate.h"
 #include "server/rpc/listener_probe.h"
 
@@ -31,7 +32,7 @@ class Listeners {
  private:
   // One for the Unix sockets and one for TCP, each with its own thread and its own bounds.
   struct Server {
-    Server(const GateOptions& options, Acceptor* acceptor) : gate(options, acceptor) {}
+    Server(const GateOptions& options, Strangers* strangers) : gate(options, strangers) {}
 
     Gate gate;
     grpc::AsyncGenericService service;
@@ -40,7 +41,7 @@ class Listeners {
   };
 
   Listeners() = default;
-  Status Build(grpc::ServerBuilder& builder, const GateOptions& options, Acceptor* acceptor);
+  Status Build(grpc::ServerBuilder& builder, const GateOptions& options, Strangers* strangers);
 
   std::vector<Endpoint> addresses_;
   std::shared_ptr<grpc::ServerCredentials> tls_;

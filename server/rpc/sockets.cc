@@ -28,6 +28,10 @@ File SocketAddress::NewSocket() const {
   return {socket(storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), ""};
 }
 
+void SetOption(int socket, int level, int option, int value) {
+  setsockopt(socket, level, option, &value, sizeof value);
+}
+
 std::vector<SocketAddress> Resolve(const Endpoint& endpoint) {
   std::vector<SocketAddress> addresses;
   const auto add = [&](const void* bytes, socklen_t size) {

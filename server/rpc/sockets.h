@@ -22,6 +22,9 @@ struct SocketAddress {
   File NewSocket() const;
 };
 
+// For an option that the socket can do without.
+void SetOption(int socket, int level, int option, int value);
+
 // Empty if the host cannot be found.
 std::vector<SocketAddress> Resolve(const Endpoint& endpoint);
 

@@ -7,6 +7,7 @@ import grpc
 import pytest
 from harness import ONE_TREE, ROOT, STATELESS, Api, methods, outcome, refusal, wait_for
 from pki import Authority, allow, quota
+from wire import Wire, prefix
 
 CALLERS = {
     "nobody": "",
@@ -87,6 +88,21 @@ def test_the_rules_of_the_api_reference_are_these():
     rows = [line.split(" | ") for line in (ROOT / "docs/api.md").read_text().splitlines()]
     documented = {row[0].strip("| `"): words[row[1]] for row in rows if row[1:] and row[1] in words}
     assert documented == {method: allowed for method, (allowed, _) in WHO_MAY.items()}
+
+
+def test_a_request_that_was_held_back_meets_the_rules_of_its_arrival(network):
+    token = network.new_token("ci")
+    network.set_rules(allow("token:ci", "k", "sign"))
+    request = network.site.api.encode("Sign", key="k", message=b"late")
+    wire = Wire(network.site, network, token)
+    for path in ("/leafsign.v1.SignerService/Sign", "/no/Such"):
+        wire.open(path)
+    while 3 in wire.unsent:  # The second call's refusal shows that the first is open.
+        wire.listen(60)
+    network.set_rules("")
+    wire.data(1, prefix(len(request)) + request)
+    wire.await_end_of_calls()
+    assert network.site.leaf() == 0 and 'refused "Sign"' in network.site.log()
 
 
 def test_a_stranger_gets_only_the_health_check(network):

@@ -69,18 +69,21 @@ class Flooded:
 
     def __init__(self, network):
         self.network, self.site = network, network.site
+        self.wires = []  # They stay open until the test ends.
         self.token, self.signer = network.new_token("flood"), network.new_token("ci")
         network.set_rules(allow("token:flood", "k", "verify") + allow("token:ci", "k", "sign"))
 
     def wire(self, kind):
         network = None if kind == "local" else self.network
-        return Wire(self.site, network, self.token if kind == "known" else None)
+        wire = Wire(self.site, network, self.token if kind == "known" else None)
+        self.wires.append(wire)
+        return wire
 
     def check_serves(self):
         assert self.site.api.sign().signature
         wait_for(self.site.serves)
         wait_for(lambda: outcome(self.network.api(self.signer).sign) == "OK")
-        assert self.network.api().channel.unary_unary(HEALTH)(b"") == b"\x08\x01"
+        wait_for(lambda: outcome(self.network.api().channel.unary_unary(HEALTH), b"") == "OK")
         assert self.site.key().burned == 0
         assert self.site.peak_kib() < 256 << 10
 
@@ -98,18 +101,17 @@ def flooded(network):
 )
 def test_a_strangers_uploads_end_its_connection(flooded, connections, calls, size):
     def upload(_):
-        wire = flooded.wire("stranger")
         with contextlib.suppress(OSError):
+            wire = flooded.wire("stranger")
             for _ in range(calls):
                 wire.open(HEALTH, prefix(size), size - 1)
-        wire.flush()
-        return wire
+            wire.flush()
 
     with futures.ThreadPoolExecutor(connections) as pool:
-        wires = list(pool.map(upload, range(connections)))
+        list(pool.map(upload, range(connections)))
     flooded.await_count("connections")
     flooded.check_serves()
-    assert wires and "without credentials have sent too much" in flooded.site.log()
+    assert "without credentials have sent too much" in flooded.site.log()
 
 
 def test_a_strangers_idle_calls_make_way(flooded):
@@ -214,10 +216,10 @@ def test_idle_connections_hold_the_metrics_up_only_briefly(site):
 @pytest.mark.parametrize(("kind", "connections"), [("stranger", 1), ("stranger", 8), ("known", 1)])
 def test_calls_whose_refusals_are_never_read_hold_little(flooded, kind, connections):
     def flood(_):
-        wire = flooded.wire(kind)
-        while kind == "known" and not wire.has_settings:
-            wire.listen(60)
         with contextlib.suppress(OSError):
+            wire = flooded.wire(kind)
+            while kind == "known" and not wire.has_settings:
+                wire.listen(60)
             for _ in range(200_000):
                 wire.open(SIGNER + "Sign")
 

@@ -96,7 +96,7 @@ def test_a_slow_key_holds_up_no_other_and_drops_cancelled_calls(site):
 
 @pytest.mark.unsanitized
 def test_a_batch_on_a_slow_key_lets_other_calls_in(site):
-    site.create("slow", "SLH-DSA-SHA2-128s")
+    site.create("slow", "SLH-DSA-SHAKE-192s")
     batch = site.api.begin("SignBatch", items=[{"key": "slow", "message": b""}] * 100)
     wait_for(lambda: site.key("slow").versions[0].signatures > 0)
     site.api.sign("slow")

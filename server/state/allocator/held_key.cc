@@ -13,12 +13,16 @@ namespace {
 // A crash burns the rest of a reservation, which is at most this part of what remains.
 constexpr uint64_t kReservationsInRemainder = 256;
 // A reservation is extended when half of it is left, or this many leaves. That pays only for one of
-// some size that is used up quickly; and a TPM takes only so many writes.
+// some size that is used up quickly.
 constexpr uint64_t kMostLeftWhenLow = 512;
 constexpr uint64_t kSmallestToExtend = 32;
 constexpr absl::Duration kOldestToExtend = absl::Seconds(2);
 
 constexpr const char* kRefusalPayload = "leafsign/refusal";
+
+absl::Duration ReservationLife(const StoreOptions& options) {
+  return options.anchor ? options.anchor->reservation_life() : Anchor::kUsualReservationLife;
+}
 
 stored::KeyPair WithoutSeeds(stored::KeyPair pair) {
   pair.clear_wrapped_seeds();
@@ -214,9 +218,7 @@ Demand HeldKey::AddDemand(uint64_t most) {
 
 // The leaves that the key will use in a reservation's life. It starts at none, and at most doubles.
 uint64_t HeldKey::Forecast(absl::Time now) {
-  const StoreOptions& options = storage_.options();
-  const absl::Duration life =
-      options.anchor ? options.anchor->reservation_life() : Anchor::kUsualReservationLife;
+  const absl::Duration life = ReservationLife(storage_.options());
   const double pace = absl::FDivDuration(life, std::max(now - last_reservation_, life / 2));
   const uint64_t remaining =
       Ask([](const rules::Key& key) { return rules::LeavesPastMarks(key.record); });
@@ -241,7 +243,9 @@ Status HeldKey::Reserve(bool ahead) {
   options.observe_reservation(options.clock() - start);
   const Lock lock(mutex_);
   const uint64_t spare = std::min(forecast, wanted);
-  low_at_ = spare >= kSmallestToExtend ? std::min(spare / 2, kMostLeftWhenLow) : 0;
+  // An anchor that asks for long reservations, such as a TPM, is spared the extra writes.
+  const bool extensible = spare >= kSmallestToExtend && ReservationLife(options) <= kOldestToExtend;
+  low_at_ = extensible ? std::min(spare / 2, kMostLeftWhenLow) : 0;
   return absl::OkStatus();
 }
 
